@@ -1,0 +1,22 @@
+"""startover: generalized category discovery. Ask for results/{dataset}/{method}/acc.json."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+configfile: f"{workflow.current_basedir}/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    input:
+        "results/cub/simgcd_sel/acc.json",
+
+
+include: "workflow/rules/data.smk"  # backbone, images, manifest, truth, bank
+include: "workflow/rules/training.smk"  # baseline, features, predict, retrain
+include: "workflow/rules/selection.smk"  # score, select, round, validate, choose
+include: "workflow/rules/results.smk"  # collect, collect_rounds, evaluate, publish

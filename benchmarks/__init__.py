@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy measurements. They take long, so they are not tests."""

@@ -1,0 +1,21 @@
+# Written by `make envs` from pyproject.toml.
+name: startover-gpu
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - numpy>=2.0
+      - pandas>=3.0
+      - pillow>=11
+      - pyarrow>=17
+      - pydantic>=2.8
+      - safetensors>=0.4.5
+      - scikit-learn>=1.5
+      - scipy>=1.13
+      - snakemake>=9.27,<10
+      - timm>=1.0.20
+      - torch>=2.9
+      - torchvision>=0.24
+      - faiss-gpu>=1.14

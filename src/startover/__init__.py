@@ -1,0 +1,1 @@
+"""Generalized category discovery: sort images into the known classes and discover new ones."""

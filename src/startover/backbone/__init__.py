@@ -1,0 +1,1 @@
+"""Pretrained ViTs: the frozen blocks, the folded last block, and the sources of views."""

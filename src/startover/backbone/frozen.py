@@ -1,0 +1,74 @@
+"""The frozen blocks: every block of a ViT but the last, from pixels to tokens."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import timm
+import torch
+from torch import nn
+
+from startover.backbone.images import ImageFile, load_pixels
+from startover.backbone.views import Cropper, Tokens
+from startover.devices import prefetch, upload
+from startover.tensors import read_about, read_tensors
+
+TOKENS_PER_PASS = {"cpu": 1_600, "cuda": 50_000}
+
+
+def load_vit(backbone: Path) -> nn.Module:
+    """The whole timm model, from the file that the `backbone` stage wrote."""
+    about = read_about(backbone)
+    with torch.device("meta"):
+        vit = timm.create_model(about["name"], img_size=about["image_size"], num_classes=0)
+    weights = {name: torch.from_numpy(array) for name, array in read_tensors(backbone).items()}
+    vit.load_state_dict(weights, assign=True)
+    return vit.eval()
+
+
+class FrozenBlocks:
+    def __init__(self, backbone: Path, cropper: Cropper, device: torch.device) -> None:
+        self.cropper, self.device = cropper, device
+        vit = load_vit(backbone).requires_grad_(False)
+        self.eps = vit.blocks[-1].norm1.eps
+        vit.blocks, vit.norm = vit.blocks[:-1], nn.Identity()
+        self.vit = vit.to(device)
+        self.mean, self.std = (
+            255 * torch.tensor(vit.pretrained_cfg[key], device=device).view(3, 1, 1)
+            for key in ("mean", "std")
+        )
+        self.shape = (vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim)
+        self.batch = max(1, TOKENS_PER_PASS[device.type] // self.shape[0])
+
+    @torch.no_grad()
+    def forward(self, crops: torch.Tensor) -> Tokens:
+        """The tokens of (B, size, size, 3) uint8 crops."""
+        pixels = (crops.permute(0, 3, 1, 2) - self.mean) / self.std
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+            tokens = self.vit.forward_features(pixels).float()
+        normed = nn.functional.layer_norm(tokens, tokens.shape[-1:], eps=self.eps)
+        return Tokens(normed.half(), tokens[:, 0].clone())
+
+    def encode(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[Tokens]:
+        """The tokens of these views of these images, in order, a pass at a time.
+
+        Every pass is padded to one shape, because kernels are chosen by shape and round
+        differently: a view must not depend on the batch that it happened to be in.
+        """
+        crops = self._crops(wanted)
+        while batch := list(islice(crops, self.batch)):
+            normed, cls = self.forward(torch.stack(batch + batch[:1] * (self.batch - len(batch))))
+            yield Tokens(normed[: len(batch)], cls[: len(batch)])
+
+    def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
+        """Threads decode each image once; its views are cut on the device."""
+        size, upright = self.cropper.size, self.cropper.upright
+        decoded = prefetch(
+            lambda item: (item, load_pixels(item[0], size, upright=upright)),
+            wanted,
+            ahead=torch.get_num_threads() if self.device.type == "cuda" else 1,
+        )
+        for (file, views), array in decoded:
+            pixels = upload(array, self.device)
+            for view in views:
+                yield self.cropper.crop(pixels, file.hash, view)

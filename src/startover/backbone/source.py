@@ -1,0 +1,27 @@
+"""Opening the source of views that a stage was given."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from startover.backbone.bank import DiskBank, resident_if_it_fits
+from startover.backbone.images import ImageFile
+from startover.backbone.views import Cropper, Source
+
+
+def open_source(
+    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, *, centre_only: bool = False
+) -> Source:
+    """Views of these manifest rows. `source` holds `bank` and `views`, or `vit` and `cropper`."""
+    if "bank" in source:
+        views = 1 if centre_only else source["views"]
+        disk = DiskBank(Path(source["bank"]), rows["hash"].tolist(), views, device)
+        return disk if centre_only else resident_if_it_fits(disk)
+    # Importing timm takes seconds, which a job that reads the bank is spared.
+    from startover.backbone.frozen import FrozenBlocks
+    from startover.backbone.live import LiveViews
+
+    frozen = FrozenBlocks(Path(source["vit"]), Cropper(**source["cropper"]), device)
+    return LiveViews(frozen, list(map(ImageFile, rows["hash"], rows["path"])))

@@ -1,0 +1,63 @@
+"""Views: crops of an image that depend on its content hash and the view's number alone."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+# Steps of the R2 sequence: every prefix of it covers the unit square evenly, so a bank
+# that grows stays evenly spread.
+PLASTIC_NUMBER = 1.324717957244746
+STEPS = (1 / PLASTIC_NUMBER, 1 / PLASTIC_NUMBER**2)
+
+
+class Tokens(NamedTuple):
+    """What the frozen blocks hand to the last block, for B views."""
+
+    normed: torch.Tensor  # (B, T, D) float16, after a LayerNorm without gain and bias
+    cls: torch.Tensor  # (B, D) float32, the CLS token before that norm
+
+
+class Request(NamedTuple):
+    """A batch: view number `views[i]` of the source's image `images[i]`."""
+
+    images: np.ndarray
+    views: np.ndarray
+
+
+class Source(Protocol):
+    """Where training gets its tokens: the bank, or live views."""
+
+    views: int
+    device: torch.device
+
+    def stream(self, requests: Iterable[Request]) -> Iterator[Tokens]:
+        """One batch per request. A batch is valid until the next one is taken."""
+
+
+@dataclass(frozen=True)
+class Cropper:
+    """View 0 is the centre crop. The others are spread evenly, and the odd ones mirrored."""
+
+    size: int
+    flip: bool
+    upright: bool
+
+    def place(self, image: str, view: int) -> tuple[float, float, bool]:
+        """How far down and across its range the crop lies, and whether it is mirrored."""
+        down = (int(image[:8], 16) / 2**32 + view * STEPS[0]) % 1
+        across = (int(image[8:16], 16) / 2**32 + view * STEPS[1]) % 1
+        return down, across, view % 2 == 1
+
+    def crop(self, pixels: torch.Tensor, image: str, view: int) -> torch.Tensor:
+        """(size, size, 3) out of (H, W, 3) pixels, on their device."""
+        spare_rows, spare_columns = pixels.shape[0] - self.size, pixels.shape[1] - self.size
+        if view == 0:
+            top, left, mirrored = round(spare_rows / 2), round(spare_columns / 2), False
+        else:
+            down, across, mirrored = self.place(image, view)
+            top, left = int(down * (spare_rows + 1)), int(across * (spare_columns + 1))
+        crop = pixels[top : top + self.size, left : left + self.size]
+        return crop.flip(1) if mirrored and self.flip else crop

@@ -1,0 +1,1 @@
+"""From a layout on disk to a list of images with their splits and labels."""

@@ -1,0 +1,31 @@
+"""The manifest: all that training may know about the images."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from startover.datasets.survey import Dataset
+from startover.tables import read_table
+
+HELD_OUT_ONE_IN = 5
+
+
+def build_manifest(dataset: Dataset) -> pd.DataFrame:
+    rows = [(entry.id, entry.path, entry.split, entry.label) for entry in dataset.entries]
+    manifest = pd.DataFrame(rows, columns=["id", "path", "split", "label"])
+    manifest["hash"] = dataset.hashes
+    labelled = manifest[manifest["split"] == "labelled"]
+    old = pd.Index(sorted(set(labelled["label"])))
+    manifest["class_index"] = old.get_indexer(pd.Index(manifest["label"]))
+    manifest["held_out"] = manifest["split"] == "validation"
+    if not manifest["held_out"].any():
+        # The order of hashes is random, yet hardly changes when images are added.
+        by_class = labelled.sort_values(["hash", "id"]).groupby("label")["id"]
+        held = by_class.cumcount() < by_class.transform("size") // HELD_OUT_ONE_IN
+        manifest.loc[held.index, "held_out"] = held
+    return manifest
+
+
+def training_rows(manifest: Path) -> pd.DataFrame:
+    table = read_table(manifest)
+    return table[table["split"] != "validation"].reset_index(drop=True)

@@ -1,0 +1,61 @@
+"""Atomic writing, content hashes, and the version of the stored formats."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from startover.errors import UserError
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "startover_format"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary name, which becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read one of our own files into a message that names it."""
+    try:
+        yield
+    except (OSError, ValueError, *damage) as error:
+        raise UserError(f"Cannot read {path} ({error}). Delete it and run again.") from error
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    text = json.dumps({**content, FORMAT_KEY: FORMAT_VERSION}, indent=2, allow_nan=False)
+    with atomic(path) as temporary:
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return json.loads(path.read_text(encoding="utf-8"))
+
+
+def content_hash(content: bytes) -> str:
+    """The name of an image in banks and tables: 128 bits of its SHA-256."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest(value: object) -> str:
+    """A short fingerprint of anything that JSON can hold."""
+    return content_hash(json.dumps(value, sort_keys=True).encode())[:12]

@@ -1,0 +1,1 @@
+"""Neighbours, consistency scores and the choice of images, as functions of arrays."""

@@ -1,0 +1,74 @@
+"""Exact nearest neighbours by cosine, with faiss."""
+
+from importlib.metadata import distributions
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+
+from startover.errors import UserError
+from startover.progress import Progress
+
+GPU_MAX_K = 2048
+SPARE_CANDIDATES = 8
+ROUNDING = 1e-4  # well above the error of a float32 product of unit vectors
+CANDIDATES_PER_SEARCH = 2**20
+VALUES_PER_BLOCK = 2**22
+
+
+class Neighbours(NamedTuple):
+    rows: np.ndarray  # (N, K) int32, the nearest first
+    similarities: np.ndarray  # (N, K) float32 cosines
+
+
+def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Neighbours:
+    """The k nearest *other* rows of (N, D) features; of equally near ones, the lower rows.
+
+    faiss proposes candidates, which are ranked again in float64. That makes the answer the
+    same on every device, also among duplicates, which faiss orders as it likes.
+    """
+    count = len(features)
+    if not 0 < k < count:
+        raise ValueError(f"k must lie between 1 and {count - 1}, but is {k}")
+    unit = np.ascontiguousarray(features / np.linalg.norm(features, axis=1, keepdims=True), "f4")
+    result = Neighbours(np.empty((count, k), np.int32), np.empty((count, k), np.float32))
+    unsettled, wanted = np.arange(count), k + 1 + SPARE_CANDIDATES
+    while len(unsettled):
+        wanted = min(wanted, count)
+        index = _index(unit, gpu=gpu and wanted <= GPU_MAX_K)
+        progress, tied = Progress(len(unsettled), "images searched"), []
+        for queries in _blocks(unsettled, CANDIDATES_PER_SEARCH // wanted):
+            rough, candidates = index.search(unit[queries], wanted)
+            for block in _blocks(np.arange(len(queries)), VALUES_PER_BLOCK // unit[:wanted].size):
+                _rank(unit, queries[block], candidates[block], result)
+            # Where the last candidate ties with the k-th neighbour, so may rows beyond it.
+            tied.append(queries[rough[:, -1] > result.similarities[queries, -1] - ROUNDING])
+            progress.advance(len(queries))
+        unsettled = np.concatenate(tied) if wanted < count else unsettled[:0]
+        wanted *= 4
+    return result
+
+
+def _blocks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(rows, range(max(1, size), len(rows), max(1, size)))
+
+
+def _rank(unit: np.ndarray, queries: np.ndarray, candidates: np.ndarray, into: Neighbours) -> None:
+    exact = np.einsum("qd,qcd->qc", unit[queries].astype("f8"), unit[candidates].astype("f8"))
+    exact[candidates == queries[:, None]] = -np.inf
+    order = np.lexsort((candidates, -exact))[:, : into.rows.shape[1]]
+    into.rows[queries] = np.take_along_axis(candidates, order, axis=1)
+    into.similarities[queries] = np.take_along_axis(exact, order, axis=1)
+
+
+def _index(unit: np.ndarray, *, gpu: bool) -> faiss.Index:
+    if all(any(distributions(name=name)) for name in ("faiss-cpu", "faiss-gpu")):
+        raise UserError(
+            "faiss-cpu and faiss-gpu are both installed, and overwrite each other's files. "
+            "Uninstall both, then install one."
+        )
+    index = faiss.IndexFlatIP(unit.shape[1])
+    if gpu and faiss.get_num_gpus():
+        index = faiss.index_cpu_to_all_gpus(index, ngpu=1)
+    index.add(unit)
+    return index

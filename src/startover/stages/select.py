@@ -1,0 +1,45 @@
+"""Select the cleanest images of each new cluster. `--first` is the first round's summary."""
+
+from pathlib import Path
+
+import numpy as np
+
+from startover.datasets.manifest import training_rows
+from startover.files import read_json, write_json
+from startover.progress import log
+from startover.selection.choice import agreement_counts, automatic_gamma, omega_for, select
+from startover.tables import read_table, write_table
+
+
+def run(
+    *, out: Path, manifest: Path, scores: Path, first: Path | None = None, classes: int, gamma: str
+) -> None:
+    labels = training_rows(manifest)["class_index"]
+    old = int(labels.max()) + 1
+    new, cap = np.arange(old, classes), int((labels >= 0).sum()) // old
+    table = read_table(scores)
+    clusters = table["cluster"].to_numpy()
+    counts = agreement_counts(clusters, table["corrected"].to_numpy(), new)
+    if gamma == "auto" and not first:
+        quantile, omega = automatic_gamma(counts, cap)
+    else:
+        quantile = read_json(first)["gamma"] if first else float(gamma)
+        omega = omega_for(counts, quantile, cap)
+    raised, omega = omega == 0, max(omega, 1)
+    rows = select(clusters, table["score"].to_numpy(), table["support"].to_numpy(), new, omega)
+    sizes = np.bincount(clusters[rows], minlength=classes)[new]
+    summary = {
+        "gamma": quantile,
+        "omega": omega,
+        "omega_raised": raised,
+        "cap": cap,
+        "selected": len(rows),
+        "short_clusters": int((sizes < omega).sum()),
+        "empty_clusters": int((sizes == 0).sum()),
+    }
+    log.info(
+        f"gamma {quantile:.3g} gives omega {omega}{' (raised from 0)' * raised}: {len(rows)} "
+        f"images; {summary['short_clusters']} of {len(new)} new clusters have fewer"
+    )
+    write_table(out / "selection.parquet", table.iloc[rows][["id", "cluster", "score"]])
+    write_json(out / "selection.json", summary)

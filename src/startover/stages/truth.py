@@ -1,0 +1,14 @@
+"""Write the hidden labels to a file of their own, which only the evaluation reads."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from startover.datasets.survey import load
+from startover.tables import write_table
+
+
+def run(*, out: Path, layout: str, path: str, cache: Path, expected: dict[str, str]) -> None:
+    entries = load(layout, path, cache, expected).entries
+    rows = [(entry.id, entry.truth) for entry in entries if entry.truth]
+    write_table(out / "truth.parquet", pd.DataFrame(rows, columns=["id", "truth"], dtype="str"))

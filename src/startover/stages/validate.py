@@ -1,0 +1,25 @@
+"""Cluster a selector's features of the held-out old-class images, and take the accuracy."""
+
+from pathlib import Path
+
+from sklearn.cluster import KMeans
+
+from startover.evaluation.accuracy import matched
+from startover.files import write_json
+from startover.progress import log
+from startover.tables import read_features, read_table
+
+RESTARTS = 10
+
+
+def run(*, out: Path, manifest: Path, features: Path, seed: int) -> None:
+    rows = read_table(manifest).query("held_out")
+    accuracy = None
+    if len(rows):
+        kmeans = KMeans(rows["label"].nunique(), n_init=RESTARTS, random_state=seed)
+        clusters = kmeans.fit_predict(read_features(features, rows["id"].tolist()))
+        accuracy = 100 * float(matched(clusters, rows["label"].to_numpy(str)).mean())
+        log.info(f"{accuracy:.1f}% of {len(rows)} held-out images")
+    else:
+        log.warning("No class has five labelled images, so none is held out for validation.")
+    write_json(out / "validation.json", {"accuracy": accuracy, "images": len(rows)})

@@ -1,0 +1,60 @@
+"""The one training loop: the baseline, every round and the retraining."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice, tee
+
+import numpy as np
+import torch
+
+from startover.backbone.views import Source
+from startover.devices import upload
+from startover.errors import UserError
+from startover.progress import Progress
+from startover.training import schedule
+from startover.training.network import Momentum, Network
+from startover.training.objectives import Objective
+from startover.training.step import GraphedStep, Step, StepFunction
+
+
+def train(
+    network: Network,
+    momentum: Momentum,
+    source: Source,
+    labels: np.ndarray,
+    objective: Objective,
+    *,
+    epochs: int,
+    block_lr: float,
+    seed: list[int],
+) -> Iterator[dict[str, float]]:
+    """Train `network` and `momentum` in place, yielding each epoch's mean loss terms.
+
+    `labels` holds the cluster of each of the source's images, or -1 for an unlabelled one.
+    """
+    device = source.device
+    network.to(device)
+    momentum.update({name: value.to(device) for name, value in momentum.items()})
+    step = Step(network, momentum, objective, block_lr)
+    run: StepFunction = GraphedStep(step) if device.type == "cuda" else step
+    requests, ahead = tee(schedule.batches(labels, source.views, epochs, seed))
+    batches = zip(requests, source.stream(ahead), strict=True)
+    steps = schedule.steps_per_epoch(len(labels))
+    progress = Progress(epochs, "epochs")
+    for epoch in range(epochs):
+        step.rate_share.fill_(schedule.rate_share(epoch, epochs))
+        step.temperature.fill_(schedule.teacher_temperature(epoch, epochs))
+        history = []
+        for request, tokens in islice(batches, steps):
+            terms = run(tokens.normed, tokens.cls, upload(labels[request.images], device))
+            history.append(torch.stack(list(terms.values())))
+        means = dict(zip(terms, torch.stack(history).mean(0).tolist(), strict=True))
+        # No loss has seen the weights that the last step leaves.
+        broken = epoch == epochs - 1 and not all(w.isfinite().all() for w in network.parameters())
+        if broken or not math.isfinite(means["loss"]):
+            raise UserError(
+                f"The loss turned NaN or infinite in epoch {epoch + 1}. "
+                f"Lower block_lr, which is {block_lr:g}."
+            )
+        progress.advance(note=f", loss {means['loss']:.3f}")
+        yield {"epoch": epoch + 1, **means}

@@ -1,0 +1,43 @@
+"""What each kind of training minimises. An objective returns its terms, and their sum as `loss`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+from startover.training import losses
+
+SUPERVISED_WEIGHT = 0.35
+
+
+class Outputs(NamedTuple):
+    """What the heads make of 2B views."""
+
+    similarities: torch.Tensor  # (2B, 2B) cosines between projections
+    cosines: torch.Tensor  # (2B, classes) cosines between features and prototypes
+
+
+Terms = dict[str, torch.Tensor]
+Objective = Callable[[Outputs, torch.Tensor, torch.Tensor], Terms]  # labels, teacher temperature
+
+
+def simgcd(
+    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, *, entropy_weight: float
+) -> Terms:
+    terms = {
+        "supcon": losses.supervised_contrastive(outputs.similarities, labels),
+        "ce": losses.cross_entropy(outputs.cosines, labels),
+        "contrastive": losses.self_contrastive(outputs.similarities),
+        "distillation": losses.self_distillation(outputs.cosines, temperature),
+        "imbalance": losses.imbalance(outputs.cosines),
+    }
+    supervised = terms["supcon"] + terms["ce"]
+    rest = terms["contrastive"] + terms["distillation"] + entropy_weight * terms["imbalance"]
+    return {"loss": SUPERVISED_WEIGHT * supervised + (1 - SUPERVISED_WEIGHT) * rest, **terms}
+
+
+def selector(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
+    """A round's SupCon + CE (the paper's Eq. 9, with lambda = 1). It has no teacher."""
+    supcon = losses.supervised_contrastive(outputs.similarities, labels)
+    ce = losses.cross_entropy(outputs.cosines, labels)
+    return {"loss": supcon + ce, "supcon": supcon, "ce": ce}

@@ -1,0 +1,40 @@
+"""What changes from step to step: the batches, the learning rate and the teacher's temperature."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from startover.backbone.views import Request
+
+BATCH_IMAGES = 128
+FINAL_RATE_SHARE = 1e-3
+TEACHER_START, TEACHER_END, TEACHER_EPOCHS = 0.07, 0.04, 30
+
+
+def rate_share(epoch: int, epochs: int) -> float:
+    """The share of the initial learning rate: a cosine from 1 towards a thousandth."""
+    return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * (1 + math.cos(math.pi * epoch / epochs)) / 2
+
+
+def teacher_temperature(epoch: int, epochs: int) -> float:
+    """Falls linearly over 30 epochs, or over all of a shorter run."""
+    last = max(1, min(TEACHER_EPOCHS, epochs) - 1)
+    return TEACHER_START + (TEACHER_END - TEACHER_START) * min(epoch, last) / last
+
+
+def steps_per_epoch(images: int) -> int:
+    return max(1, images // BATCH_IMAGES)
+
+
+def batches(labels: np.ndarray, views: int, epochs: int, seed: list[int]) -> Iterator[Request]:
+    """Images drawn with replacement, half of them labelled, and two different views of each."""
+    labelled = labels >= 0
+    weights = 1 / np.where(labelled, labelled.sum(), (~labelled).sum())
+    shape = (steps_per_epoch(len(labels)), min(BATCH_IMAGES, len(labels)))
+    for epoch in range(epochs):
+        rng = np.random.default_rng([*seed, epoch])
+        images = rng.choice(len(labels), shape, p=weights / weights.sum())
+        first = rng.integers(views, size=shape)
+        second = (first + rng.integers(1, views, size=shape)) % views
+        yield from map(Request, np.hstack([images, images]), np.hstack([first, second]))

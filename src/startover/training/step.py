@@ -1,0 +1,80 @@
+"""One step of SGD. It has static shapes and never waits for the device."""
+
+from collections.abc import Callable
+
+import torch
+from torch.optim.sgd import sgd
+
+from startover.backbone.views import Tokens
+from startover.training.network import Momentum, Network
+from startover.training.objectives import Objective, Terms
+
+HEAD_LR = 0.1
+MOMENTUM = 0.9
+WEIGHT_DECAY = 5e-5  # of matrices; biases and gains are exempt
+EAGER_STEPS = 3  # cuBLAS and autograd set themselves up in these, which a capture must not do
+
+StepFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Terms]
+
+
+class Step:
+    def __init__(
+        self, network: Network, momentum: Momentum, objective: Objective, block_lr: float
+    ) -> None:
+        self.network, self.momentum, self.objective = network, momentum, objective
+        self.weights = network.trained()
+        self.groups: dict[tuple[float, float], list[str]] = {}
+        for name, weight in self.weights.items():
+            rate = block_lr if name.startswith("block.") else HEAD_LR
+            self.groups.setdefault((rate, WEIGHT_DECAY * (weight.ndim > 1)), []).append(name)
+        # Tensors, so that a captured graph sees them change.
+        self.rate_share = torch.ones((), device=network.prototypes.device)
+        self.temperature = torch.ones((), device=network.prototypes.device)
+
+    def __call__(self, normed: torch.Tensor, cls: torch.Tensor, labels: torch.Tensor) -> Terms:
+        terms = self.objective(self.network(Tokens(normed, cls)), labels, self.temperature)
+        gradients = torch.autograd.grad(terms["loss"], list(self.weights.values()))
+        self._descend(dict(zip(self.weights, gradients, strict=True)))
+        return {name: term.detach() for name, term in terms.items()}
+
+    @torch.no_grad()
+    def _descend(self, gradients: dict[str, torch.Tensor]) -> None:
+        for (rate, decay), names in self.groups.items():
+            sgd(
+                [self.weights[name] for name in names],
+                [gradients[name].contiguous() for name in names],  # the fused kernel assumes it
+                [self.momentum[name] for name in names],
+                fused=True,
+                lr=rate * self.rate_share,  # type: ignore[arg-type]
+                weight_decay=decay,
+                momentum=MOMENTUM,
+                dampening=0.0,
+                nesterov=False,
+                maximize=False,
+            )
+
+
+class GraphedStep:
+    """A step replayed as one CUDA graph. Its terms are valid until the next call."""
+
+    def __init__(self, step: StepFunction) -> None:
+        self.step, self.calls = step, 0
+        self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+
+    def __call__(self, *batch: torch.Tensor) -> Terms:
+        self.calls += 1
+        if self.calls <= EAGER_STEPS:
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self.stream):
+                terms = self.step(*batch)
+            torch.cuda.synchronize()
+            return terms
+        if self.calls == EAGER_STEPS + 1:
+            self.batch = [part.clone() for part in batch]
+            # thread_local: the prefetching thread may pin memory during the capture.
+            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+                self.terms = self.step(*self.batch)
+        for static, part in zip(self.batch, batch, strict=True):
+            static.copy_(part)
+        self.graph.replay()
+        return self.terms
