@@ -1,4 +1,4 @@
-"""startover: generalized category discovery. Ask for results/{dataset}/{method}/acc.json."""
+# startover: generalized category discovery. Ask for results/{dataset}/{method}/acc.json.
 
 from snakemake.utils import min_version
 

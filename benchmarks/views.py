@@ -24,6 +24,7 @@ from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
 from startover.backbone.pretrained import export
 from startover.backbone.views import Cropper
+from startover.clustering.prototypes import classify
 from startover.datasets import cub
 from startover.datasets.split import labelled_half
 from startover.devices import choose_device
@@ -91,9 +92,8 @@ def measure(
     objective = partial(simgcd, entropy_weight=recipe.entropy_weight)
     schedule = {"epochs": recipe.epochs, "block_lr": recipe.block_lr, "seed": [seed]}
     list(train(network, momentum, source, data.labels, objective, **schedule))
-    prototypes = network.prototypes.detach().cpu().numpy()
-    prototypes = prototypes / np.linalg.norm(prototypes, axis=1, keepdims=True)
-    clusters = (extract(network.block, source, len(data.files)) @ prototypes.T).argmax(1)
+    features = extract(network.block, source, len(data.files))
+    clusters, _ = classify(features, network.prototypes.detach().cpu().numpy())
     hidden = data.labels < 0
     return accuracy(clusters[hidden], data.truth[hidden], data.truth[hidden] <= data.labels.max())
 

@@ -1,5 +1,7 @@
 """The choice of CPU or GPU, and moving data to it without waiting."""
 
+import ctypes
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +12,8 @@ import torch
 
 from startover.errors import UserError
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -19,7 +23,16 @@ def choose_device(setting: str) -> torch.device:
         return torch.device("cuda")
     if setting == "cuda":
         raise UserError("device is 'cuda', but torch finds no usable GPU. Set device: auto or cpu.")
+    _reuse_freed_memory()
     return torch.device("cpu")
+
+
+def _reuse_freed_memory() -> None:
+    """Left alone, glibc returns every gradient to the kernel and faults it in again next step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the largest that it accepts
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
 def upload(array: np.ndarray, device: torch.device) -> torch.Tensor:

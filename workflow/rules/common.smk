@@ -1,4 +1,4 @@
-"""The bridge between the rules and the plan (src/startover/plan). See docs/workflow.md."""
+# The bridge between the rules and the plan (src/startover/plan). See docs/workflow.md.
 
 import os
 import shlex
@@ -51,7 +51,7 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 ENVIRONMENT = str(ROOT / "envs" / ("cpu.yaml" if project.settings.device == "cpu" else "gpu.yaml"))
 PLACES = {
     "backbone": "results/_backbones/{place}",
-    "bank": banks_folder(project.settings) + "/_receipts/{dataset}/{place}",
+    "bank": os.path.join(banks_folder(project.settings), "_receipts/{dataset}/{place}"),
 }
 
 
@@ -61,15 +61,15 @@ wildcard_constraints:
 
 
 def folder(stage):
-    return PLACES.get(stage, "results/{dataset}/steps/{place}") + "/" + stage + "-{key}"
+    return "{}/{}-{{key}}".format(PLACES.get(stage, "results/{dataset}/steps/{place}"), stage)
 
 
 def outputs(stage):
-    return [folder(stage) + "/" + name for name in (*OUTPUTS[stage], RECORD)]
+    return [os.path.join(folder(stage), name) for name in (*OUTPUTS[stage], RECORD)]
 
 
 def log_file(stage):
-    return folder(stage) + "/log.txt"
+    return os.path.join(folder(stage), "log.txt")
 
 
 def step_of(stage, wildcards):
@@ -102,6 +102,10 @@ memory = partial(resource, needs.memory_mb)
 minutes = partial(resource, needs.minutes)
 
 
+def cores(stage):
+    return lambda wildcards: needs.threads(stage, ask(project.data, wildcards.dataset))
+
+
 def gpus(stage):
     return lambda wildcards: needs.gpus(stage, ask(project.data, wildcards.dataset))
 
@@ -113,9 +117,10 @@ def published_inputs(wildcards):
     """
     shown = ask(project.published, wildcards.dataset, wildcards.file)
     sources = [source for source in shown.values() if source]
-    if outdated(shown):
+    deleted = gaps(*{source.step for source in sources})
+    if deleted or outdated(shown):
         workflow.dag.forcefiles.add(f"results/{wildcards.dataset}/{wildcards.file}")
-    return [*map(str, sources), *gaps(*{source.step for source in sources})]
+    return [*map(str, sources), *deleted]
 
 
 def publish_command(wildcards):

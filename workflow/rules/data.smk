@@ -89,7 +89,7 @@ rule bank:
         log_file("bank"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("bank")
     resources:
         mem_mb=memory("bank"),
         runtime=minutes("bank"),

@@ -8,7 +8,7 @@ rule score:
         log_file("score"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("score")
     resources:
         mem_mb=memory("score"),
         runtime=minutes("score"),
@@ -49,7 +49,7 @@ rule round:
         log_file("round"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("round")
     resources:
         mem_mb=memory("round"),
         runtime=minutes("round"),

@@ -8,7 +8,7 @@ rule baseline:
         log_file("baseline"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("baseline")
     resources:
         mem_mb=memory("baseline"),
         runtime=minutes("baseline"),
@@ -29,7 +29,7 @@ rule features:
         log_file("features"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("features")
     resources:
         mem_mb=memory("features"),
         runtime=minutes("features"),
@@ -70,7 +70,7 @@ rule retrain:
         log_file("retrain"),
     conda:
         ENVIRONMENT
-    threads: 8
+    threads: cores("retrain")
     resources:
         mem_mb=memory("retrain"),
         runtime=minutes("retrain"),

@@ -1,18 +1,18 @@
 """Adding the missing views of some images to a bank."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
 from startover.backbone.shards import locate, write_shard
+from startover.errors import UserError
+from startover.files import writing
 from startover.progress import Progress
-
-if TYPE_CHECKING:
-    from startover.backbone.frozen import FrozenBlocks
 
 SHARD_BYTES = 128 * 2**20  # a killed job loses one shard's work at most
 
@@ -27,10 +27,12 @@ def missing_views(bank: Path, counts: Mapping[ImageFile, int]) -> dict[ImageFile
     return {file: views for file, views in missing.items() if views}
 
 
-def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: "FrozenBlocks") -> None:
+def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlocks) -> None:
     views = [(file.hash, view) for file, numbers in missing.items() for view in numbers]
     tokens, width = frozen.shape
-    per_shard = frozen.batch * max(1, SHARD_BYTES // (2 * tokens * width * frozen.batch))
+    view_bytes = (2 * tokens + 4) * width
+    _check_space(bank, len(views) * view_bytes)
+    per_shard = frozen.batch * max(1, SHARD_BYTES // (view_bytes * frozen.batch))
     normed = torch.empty((per_shard, tokens, width), dtype=torch.float16, device=frozen.device)
     cls = torch.empty((per_shard, width), device=frozen.device)
     passes = frozen.encode(missing.items())
@@ -43,3 +45,14 @@ def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: "FrozenBloc
             normed[rows], cls[rows] = batch
             progress.advance(len(batch.cls))
         write_shard(bank, held, normed[: len(held)].cpu().numpy(), cls[: len(held)].cpu().numpy())
+
+
+def _check_space(bank: Path, needed: int) -> None:
+    with writing(bank):
+        bank.mkdir(parents=True, exist_ok=True)
+    free = shutil.disk_usage(bank).free
+    if needed > free:
+        raise UserError(
+            f"The bank {bank} needs {needed / 1e9:.1f} GB more, but {free / 1e9:.1f} GB are free. "
+            "Lower views, set bank_dir to a larger disk, or set views: live."
+        )

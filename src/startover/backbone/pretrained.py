@@ -17,7 +17,9 @@ ADVICE = "Set backbone to a DINO or DINOv2 ViT, such as vit_base_patch16_224.din
 
 
 def _unfoldable(name: str, reason: str) -> UserError:
-    return UserError(f"The last block of the backbone '{name}' cannot be folded: {reason}. {ADVICE}")
+    return UserError(
+        f"The last block of the backbone '{name}' cannot be folded: {reason}. {ADVICE}"
+    )
 
 
 def check_architecture(name: str, image_size: int) -> None:

@@ -39,6 +39,8 @@ def _parse(module: str) -> tuple[str, list[str]]:
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("startover"):
             imported += [f"{node.module}", *(f"{node.module}.{name.name}" for name in node.names)]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
             node.body = node.body[1:]
     return ast.unparse(tree), imported

@@ -58,8 +58,8 @@ class Data:
             raise UserError(f"{path} has no unlabelled image. Leave the label of some empty.")
         if not survey.old_classes <= self.classes <= self.size:
             raise UserError(
-                f"Set datasets.{self.name}.classes to the number of classes, old plus new: at least "
-                f"the {survey.old_classes} that have labels, and at most the {self.size} images."
+                f"Set datasets.{self.name}.classes to the number of classes, old plus new: "
+                f"from the {survey.old_classes} that have labels up to {self.size}, one per image."
             )
 
     @property
@@ -125,7 +125,7 @@ class Data:
     @cached_property
     def bank_name(self) -> str:
         """Names all that decides a view's tokens, apart from its image and its number."""
-        key = digest([self.backbone.key, self.cropper, code_digest("bank")])
+        key = digest([self.backbone.settings, self.cropper, code_digest("bank")])
         return f"{self.settings.backbone}-{self.settings.image_size}-{key}"
 
     @property

@@ -40,7 +40,9 @@ def _recipe(data: Data, seed: int, epochs: int) -> dict[str, Any]:
     return {"classes": data.classes, "epochs": epochs, "block_lr": rate, "seed": seed}
 
 
-def _train(data: Data, stage: str, place: str, seed: int, epochs: int, more: dict[str, File]) -> Step:
+def _train(
+    data: Data, stage: str, place: str, seed: int, epochs: int, more: dict[str, File]
+) -> Step:
     """SimGCD from the pretrained weights, its features, and its predictions."""
     recipe = _recipe(data, seed, epochs) | {"entropy_weight": data.dataset.entropy_weight}
     start = data.backbone["model.safetensors"]

@@ -5,14 +5,22 @@ import math
 from startover.plan.data import VIEWS_PER_BANK_JOB, Data
 
 NETWORK_STAGES = {"bank", "baseline", "features", "round", "retrain"}
-GPU_SEARCH_IMAGES = 100_000  # below this, a CPU has searched before a GPU is free
+LARGE_SEARCH_IMAGES = 20_000  # one core searches fewer in seconds
+THREADS = 8
 # Views a minute of ViT-B/16 at 224 pixels, on a slow device: (frozen blocks, training step).
 SPEEDS = {"cpu": (120, 30_000), "gpu": (12_000, 300_000)}
 
 
+def _heavy(stage: str, data: Data) -> bool:
+    return stage in NETWORK_STAGES or (stage == "score" and data.size >= LARGE_SEARCH_IMAGES)
+
+
+def threads(stage: str, data: Data) -> int:
+    return THREADS if _heavy(stage, data) else 1
+
+
 def gpus(stage: str, data: Data) -> int:
-    gains = stage in NETWORK_STAGES or (stage == "score" and data.size >= GPU_SEARCH_IMAGES)
-    return int(gains and data.settings.device != "cpu")
+    return int(_heavy(stage, data) and data.settings.device != "cpu")
 
 
 def memory_mb(stage: str, data: Data) -> int:

@@ -5,10 +5,12 @@ every other value as JSON.
 """
 
 import argparse
+import gc
 import importlib
 import inspect
 import json
 import logging
+import os
 import resource
 import shlex
 import sys
@@ -46,7 +48,9 @@ def start_log(stage: str, out: Path, command: str) -> None:
     """Log to the terminal and to log.txt, which begins with the command."""
     out.mkdir(parents=True, exist_ok=True)
     (out / "log.txt").write_text(f"{command}\n", encoding="utf-8")
-    name = " ".join([stage, *(part for part in out.parts[-3:-1] if part.startswith(("seed-", "round-")))])
+    name = " ".join(
+        [stage, *(part for part in out.parts[-3:-1] if part.startswith(("seed-", "round-")))]
+    )
     for handler in logging.StreamHandler(), logging.FileHandler(out / "log.txt", encoding="utf-8"):
         handler.setFormatter(logging.Formatter(f"%(asctime)s {name}: %(message)s", "%H:%M:%S"))
         log.addHandler(handler)
@@ -68,7 +72,10 @@ def main(words: list[str]) -> int:
         print(f"{__doc__}\nStages: {', '.join(OUTPUTS)}", file=sys.stderr)
         return 2
     stage = words[0]
+    gc.disable()  # importing torch makes a million objects and no garbage
     run = importlib.import_module(f"startover.stages.{stage}").run
+    gc.freeze()
+    gc.enable()
     arguments = parse(stage, run, words[1:])
     command = shlex.join([sys.executable, "-m", "startover.stages", *words])
     start_log(stage, arguments["out"], command)
@@ -89,4 +96,5 @@ def main(words: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    # Every file is closed and every line flushed; taking torch apart would cost a second.
+    os._exit(main(sys.argv[1:]))

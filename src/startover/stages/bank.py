@@ -35,4 +35,6 @@ def run(
     if missing:
         fill(bank, missing, FrozenBlocks(vit, Cropper(**cropper), choose_device(device)))
     shards = locate(bank, mine["hash"].tolist(), views).shards
-    write_json(out / "shards.json", {"shards": {s.path.name: s.path.stat().st_size for s in shards}})
+    write_json(
+        out / "shards.json", {"shards": {s.path.name: s.path.stat().st_size for s in shards}}
+    )

@@ -57,4 +57,4 @@ def train(
                 f"Lower block_lr, which is {block_lr:g}."
             )
         progress.advance(note=f", loss {means['loss']:.3f}")
-        yield {"epoch": epoch + 1, **means}
+        yield {"epoch": epoch + 1, "steps": steps, **means}

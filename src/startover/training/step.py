@@ -72,7 +72,9 @@ class GraphedStep:
         if self.calls == EAGER_STEPS + 1:
             self.batch = [part.clone() for part in batch]
             # thread_local: the prefetching thread may pin memory during the capture.
-            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(
+                self.graph, stream=self.stream, capture_error_mode="thread_local"
+            ):
                 self.terms = self.step(*self.batch)
         for static, part in zip(self.batch, batch, strict=True):
             static.copy_(part)

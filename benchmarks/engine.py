@@ -1,0 +1,51 @@
+"""Timing the parts of the engine, for the speed benchmark and the GPU check."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from startover.backbone.fill import fill
+from startover.backbone.frozen import FrozenBlocks
+from startover.backbone.images import ImageFile
+from startover.backbone.shards import write_shard
+from startover.backbone.views import Source
+from startover.training.loop import train
+from startover.training.network import load_network
+from startover.training.objectives import simgcd
+from startover.training.schedule import steps_per_epoch
+
+
+def generate_bank(bank: Path, images: Sequence[str], views: int, shape: tuple[int, int]) -> None:
+    """A bank of random tokens. It costs as much to read and to train on as a real one."""
+    keys = [(image, view) for image in dict.fromkeys(images) for view in range(views)]
+    normed = torch.randn((500, *shape), generator=torch.Generator().manual_seed(0)).half().numpy()
+    for start in range(0, len(keys), len(normed)):
+        held = keys[start : start + len(normed)]
+        write_shard(bank, held, normed[: len(held)], normed[: len(held), 0].astype(np.float32))
+
+
+def folded_steps(
+    backbone: Path, source: Source, labels: np.ndarray, classes: int
+) -> Iterator[float]:
+    """Train SimGCD as the pipeline does, yielding each epoch's seconds per step."""
+    network, momentum = load_network(backbone / "model.safetensors", classes, seed=0)
+    objective = partial(simgcd, entropy_weight=2)
+    epochs = train(network, momentum, source, labels, objective, epochs=200, block_lr=0.1, seed=[0])
+    next(epochs)  # warms up
+    while True:
+        started = time.perf_counter()
+        next(epochs)
+        yield (time.perf_counter() - started) / steps_per_epoch(len(labels))
+
+
+def banking_speed(
+    bank: Path, frozen: FrozenBlocks, files: Sequence[ImageFile], views: int
+) -> float:
+    """Views a second from image files into shards on disk."""
+    started = time.perf_counter()
+    fill(bank, {file: list(range(views)) for file in files}, frozen)
+    return len(files) * views / (time.perf_counter() - started)

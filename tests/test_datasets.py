@@ -1,0 +1,117 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from startover.datasets import cub, hashes, table
+from startover.datasets.manifest import build_manifest
+from startover.datasets.split import labelled_half
+from startover.datasets.survey import load, survey
+from startover.errors import UserError
+
+CLEAN = 'path,label,truth\na.png,007,\n"b, c.png",NA,\nsub/é.png,,None\nd.png,,\n'
+SAVED_OTHERWISE = {
+    "semicolons": "path;label;truth\na.png;007;\nb, c.png;NA;\nsub/é.png;;None\nd.png;;\n",
+    "tabs": "path\tlabel\ttruth\na.png\t007\t\nb, c.png\tNA\t\nsub/é.png\t\tNone\nd.png\n",
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n").replace("sub/", "sub\\"),
+    "title": "My photos, 2026\n,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "letter case": CLEAN.replace("path,label,truth", " Path , LABEL,Truth"),
+    "two files joined": CLEAN.replace("d.png", "path,label,truth\n./d.png"),
+}
+
+
+def read(folder, text):
+    (folder / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return table.read(folder / "t.csv").entries
+
+
+def test_a_table_keeps_its_labels_as_typed(tmp_path):
+    assert read(tmp_path, CLEAN) == [
+        ("a.png", f"{tmp_path}/a.png", "labelled", "007", None),
+        ("b, c.png", f"{tmp_path}/b, c.png", "labelled", "NA", None),
+        ("sub/é.png", f"{tmp_path}/sub/é.png", "unlabelled", None, "None"),
+        ("d.png", f"{tmp_path}/d.png", "unlabelled", None, None),
+    ]
+
+
+@pytest.mark.parametrize("way", SAVED_OTHERWISE)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
+    assert read(tmp_path, SAVED_OTHERWISE[way]) == read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,class\na.png,x\n", "no header with the columns path and label"),
+        ("path,label,label\n", "two columns are named label"),
+        ("path,label\na.png,x\n./a.png,y\n", "lines 2 and 3 both list a.png"),
+        ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
+        ("path,label\na.png,red, ripe\n", "line 2: more cells"),
+        ("path,label\n,cat\n", "line 2: the path is empty"),
+        ('path,label\na.png,"cat\nb.png,dog\n', "Is a quote open"),
+        ("path,label\né.png,x\n".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_its_name_and_the_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=f"t.csv.*{message}"):
+        read(tmp_path, text)
+
+
+def test_the_labelled_half_is_the_published_draw():
+    labelled = labelled_half(np.ones(2997, bool))
+    assert labelled.sum() == 1498
+    assert labelled[[1300, 263, 1948, 2116, 812]].all()
+
+
+def test_cub_has_the_published_split(shared_data):
+    entries, classes = cub.read(shared_data / "lists" / "cub")
+    splits = [entry.split for entry in entries]
+    assert (classes, splits.count("labelled"), splits.count("unlabelled")) == (200, 1498, 4496)
+    old = {entry.label for entry in entries if entry.split == "labelled"}
+    assert len(old) == 100
+    assert {entry.label for entry in entries if entry.split == "validation"} == old
+
+
+def test_a_cut_off_cub_list_is_refused(shared_data, tmp_path):
+    for name in cub.LISTS:
+        shutil.copyfile(shared_data / "lists" / "cub" / name, tmp_path / name)
+    (tmp_path / "train_test_split.txt").write_text("1 0\n")
+    with pytest.raises(UserError, match=r"train_test_split\.txt does not agree .* image 2"):
+        cub.read(tmp_path)
+
+
+def test_digits_hide_half_of_the_first_five_classes(tmp_path):
+    dataset = load("digits", str(tmp_path / "digits"), tmp_path)
+    found = survey(dataset)
+    assert (found.labelled, found.unlabelled, found.old_classes) == (450, 1347, 5)
+    manifest = build_manifest(dataset)
+    by_class = manifest[manifest["split"] == "labelled"].groupby("label")["held_out"]
+    assert (by_class.sum() == by_class.size() // 5).all()
+    assert manifest["held_out"].sum() == by_class.sum().sum()
+
+
+def test_neither_row_order_nor_hidden_labels_reach_the_manifest(tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text(name)
+    manifests = []
+    for rows in "a,z,z\nb,y,\nc,,x", "c,,a\nb,y,q\na,z,":
+        (tmp_path / "t.csv").write_text(f"path,label,truth\n{rows}")
+        manifests.append(build_manifest(load("table", str(tmp_path / "t.csv"), tmp_path)))
+    assert manifests[0].equals(manifests[1])
+    assert manifests[0]["class_index"].tolist() == [1, 0, -1]
+    with pytest.raises(UserError, match="changed while"):
+        load("table", str(tmp_path / "t.csv"), tmp_path, expected={"labels": "0" * 12})
+
+
+def test_a_replaced_file_is_noticed_though_its_size_and_mtime_are_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(hashes, "SETTLED_NS", 0)
+    file, cache = tmp_path / "a.jpg", tmp_path / "cache.json"
+    file.write_text("one")
+    before, first = file.stat(), hashes.hash_files([str(file)], cache, "list")
+    assert first[0] in cache.read_text()
+    while file.stat().st_ctime_ns == before.st_ctime_ns:
+        file.write_text("two")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert hashes.hash_files([str(file)], cache, "list") != first

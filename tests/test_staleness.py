@@ -1,0 +1,118 @@
+"""After any change, a run gives what a fresh run gives. These use the short method, simgcd."""
+
+import os
+import shutil
+import statistics
+
+import pytest
+from pandas.testing import assert_frame_equal
+from PIL import Image
+
+from tests.workspace import Workspace
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("staleness")).populate()
+    workspace.make("simgcd")
+    return workspace
+
+
+def change_a_setting(work):
+    work.configure(block_lr=0.03)
+
+
+def add_an_image(work):
+    Image.new("L", (8, 8), 99).save(work.photos / "0 added.png")
+    rows = work.rows()
+    rows.loc[len(rows)] = ["0 added.png", "", "seven"]
+    work.write_rows(rows)
+
+
+def remove_an_image(work):
+    work.write_rows(work.rows().drop(index=3))
+
+
+def replace_an_image(work):
+    path = work.photos / work.rows()["path"][3]
+    times = path.stat()
+    Image.new("L", (8, 8), 200).save(path)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+def change_a_label(work):
+    rows = work.rows()
+    rows.loc[3, "label"] = "007"
+    work.write_rows(rows)
+
+
+@pytest.mark.parametrize(
+    ("change", "new_views"),
+    [
+        (change_a_setting, None),
+        (change_a_label, None),
+        (add_an_image, 3),
+        (replace_an_image, 3),
+        (remove_an_image, 0),
+    ],
+)
+def test_a_change_gives_what_a_fresh_run_gives(done, tmp_path, change, new_views):
+    work = done.copy(tmp_path / "changed")
+    change(work)
+    jobs = work.make("simgcd")
+    fresh = work.fresh(tmp_path / "fresh")
+    fresh.make("simgcd")
+    assert not work.predictions("simgcd").equals(done.predictions("simgcd"))
+    assert_frame_equal(work.predictions("simgcd"), fresh.predictions("simgcd"), check_exact=True)
+    assert work.accuracy("simgcd") == fresh.accuracy("simgcd")
+    assert done.shards().items() <= work.shards().items()
+    if new_views is None:
+        assert "bank" not in jobs
+    else:
+        receipt = work.table("steps", "simgcd").set_index("stage")["folder"]["bank"]
+        assert f"bank: {new_views} of " in (work.folder / receipt / "log.txt").read_text()
+
+
+def test_another_seed_trains_only_that_seed_and_gives_a_deviation(done, tmp_path):
+    work = done.copy(tmp_path / "seeds")
+    jobs = work.make("simgcd", "--config", "seeds=[0,5]")
+    assert (jobs["baseline"], jobs["bank"]) == (1, 0)
+    report = work.accuracy("simgcd")
+    assert report["seeds"][0] == done.accuracy("simgcd")["seeds"][0]
+    figures = [seed["all"] for seed in report["seeds"]]
+    assert report["all"] == pytest.approx(statistics.mean(figures))
+    assert report["std"]["all"] == pytest.approx(statistics.stdev(figures))
+    first, second = (part["confidence"] for _, part in work.predictions("simgcd").groupby("seed"))
+    assert first.tolist() != second.tolist()
+
+
+def test_live_views_need_no_bank(done, tmp_path):
+    work = done.fresh(tmp_path / "live")
+    assert "bank" not in work.make("simgcd", "--config", "views=live", "baseline_epochs=2")
+    assert len(work.predictions("simgcd")) == 67
+    assert not work.shards()
+
+
+def test_a_bank_elsewhere_serves_another_project(done, tmp_path):
+    shutil.copytree(done.folder / "results/_banks", tmp_path / "our banks")
+    work = done.fresh(tmp_path / "other")
+    assert "bank" not in work.make("simgcd", "--config", f"bank_dir={tmp_path}/our banks")
+    assert_frame_equal(work.predictions("simgcd"), done.predictions("simgcd"), check_exact=True)
+
+
+def test_a_nan_loss_fails_the_job_and_leaves_no_model(done, tmp_path):
+    work = done.copy(tmp_path / "nan")
+    result = work.attempt("tiny/simgcd/acc.json", "--config", "block_lr=1e30")
+    assert result.returncode != 0
+    assert "The loss turned NaN" in result.stdout
+    assert "Traceback" not in result.stdout
+    assert len(list(work.folder.glob("results/tiny/**/*model.safetensors*"))) == 1
+
+
+def test_a_damaged_image_is_named_before_the_bank_is_made(done, tmp_path):
+    work = done.fresh(tmp_path / "damaged")
+    (work.photos / "7 {2}.png").write_text("not a picture")
+    result = work.attempt("tiny/simgcd/acc.json")
+    assert result.returncode != 0
+    assert "7 {2}.png: not an image" in result.stdout
+    assert not work.shards()

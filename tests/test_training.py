@@ -1,0 +1,147 @@
+import copy
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from benchmarks import gpu
+from startover.backbone.views import Tokens
+from startover.errors import UserError
+from startover.stages.round import round_rows
+from startover.training import network as networks
+from startover.training import schedule
+from startover.training.loop import train
+from startover.training.network import load_network, save_network
+from startover.training.objectives import simgcd
+from startover.training.step import Step
+
+OBJECTIVE = partial(simgcd, entropy_weight=2)
+LABELS = np.array([0, 1, -1, -1, 0, -1, 1, -1, -1])
+
+
+class RandomViews:
+    views, device = 3, torch.device("cpu")
+    tokens = torch.randn(len(LABELS), 3, 5, 384, generator=torch.Generator().manual_seed(0))
+
+    def stream(self, requests):
+        for request in requests:
+            tokens = self.tokens[request.images, request.views]
+            yield Tokens(tokens.half(), tokens[:, 0])
+
+
+@pytest.fixture
+def start(backbone, monkeypatch):
+    monkeypatch.setattr(networks, "HIDDEN", 64)
+    return load_network(backbone / "model.safetensors", classes=4, seed=0)
+
+
+def trained(network, momentum, block_lr=0.02, epochs=4):
+    options = {"epochs": epochs, "block_lr": block_lr, "seed": [0]}
+    return list(train(network, momentum, RandomViews(), LABELS, OBJECTIVE, **options))
+
+
+def test_the_loop_equals_torchs_own_optimiser_and_scheduler(start):
+    network, momentum = start
+    plain = copy.deepcopy(network)
+    groups = [
+        {
+            "params": [w],
+            "lr": 0.02 if "block" in name else 0.1,
+            "weight_decay": 5e-5 * (w.ndim == 2),
+        }
+        for name, w in plain.named_parameters()
+        if "final" not in name
+    ]
+    optimisers = [torch.optim.SGD([group], momentum=0.9) for group in groups]
+    cosine = torch.optim.lr_scheduler.CosineAnnealingLR
+    schedulers = [cosine(o, 4, eta_min=o.param_groups[0]["lr"] / 1000) for o in optimisers]
+    expected = []
+    for request, teacher in zip(schedule.batches(LABELS, 3, 4, [0]), [7, 6, 5, 4], strict=True):
+        outputs = plain(next(RandomViews().stream([request])))
+        loss = OBJECTIVE(outputs, torch.tensor(LABELS[request.images]), teacher / 100)["loss"]
+        plain.zero_grad()
+        loss.backward()
+        for part in optimisers + schedulers:
+            part.step()
+        expected.append(loss.item())
+    assert [epoch["loss"] for epoch in trained(network, momentum)] == pytest.approx(expected, 1e-4)
+    torch.testing.assert_close(network.state_dict(), plain.state_dict(), rtol=1e-4, atol=2e-6)
+
+
+def test_only_matrices_decay(start):
+    network, momentum = start
+    before = copy.deepcopy(network.state_dict())
+
+    def flat(outputs, labels, temperature):
+        return {"loss": 0 * (outputs.cosines.sum() + outputs.similarities.sum())}
+
+    list(train(network, momentum, RandomViews(), LABELS, flat, epochs=1, block_lr=0.1, seed=[0]))
+    for name, value in momentum.items():
+        torch.testing.assert_close(
+            value, 5e-5 * before[name] * (value.ndim == 2), rtol=1e-5, atol=0
+        )
+
+
+def test_a_round_goes_on_from_all_that_the_last_one_left(start, tmp_path):
+    network, momentum = start
+    trained(network, momentum, epochs=1)
+    save_network(tmp_path / "model.safetensors", network, momentum)
+    loaded, loaded_momentum = load_network(tmp_path / "model.safetensors", classes=4, seed=9)
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(loaded_momentum, momentum, rtol=0, atol=0)
+
+
+def test_a_loss_that_turns_nan_stops_the_training(start):
+    with pytest.raises(UserError, match=r"NaN.*Lower block_lr"):
+        trained(*start, block_lr=1e30)
+
+
+def test_a_step_traces_as_one_graph_that_serves_every_batch(start):
+    """What a CUDA graph needs: no value reaches the host, and no shape depends on the data."""
+    network, momentum = start
+    eager = Step(*copy.deepcopy(start), OBJECTIVE, 0.02)
+    step = Step(network, momentum, OBJECTIVE, 0.02)
+    requests = list(schedule.batches(LABELS, 3, 3, [0]))
+    batches = [
+        (*tokens, torch.tensor(LABELS[request.images]))
+        for request, tokens in zip(requests, RandomViews().stream(requests), strict=True)
+    ]
+    batches[2][2].fill_(-1)
+    graph = make_fx(step)(*batches[0])  # tracing runs the step, and refuses to read a value
+    eager(*batches[0])
+    with torch.no_grad(), FakeTensorMode(allow_non_fake_inputs=True) as mode:  # no values
+        graph(*map(mode.from_tensor, batches[0]))
+    for batch, value in zip(batches[1:], [0.5, 0.05], strict=True):
+        for each in step, eager:
+            each.rate_share.fill_(value)
+            each.temperature.fill_(value)
+        with torch.no_grad():
+            replayed = graph(*batch)
+        torch.testing.assert_close(replayed, eager(*batch))
+    torch.testing.assert_close(network.state_dict(), eager.network.state_dict())
+
+
+def test_a_round_trains_on_omega_images_of_each_old_class_and_none_that_validates():
+    index = [0] * 6 + [1] * 3 + [-1] * 4
+    rows = pd.DataFrame({"id": list("abcdefghijklm"), "class_index": index})
+    rows["split"] = np.where(rows["class_index"] < 0, "unlabelled", "labelled")
+    rows["held_out"] = rows["id"].isin(list("abg"))
+    selection = pd.DataFrame({"id": ["m", "j"], "cluster": [2, 3]})
+    for seed in range(5):
+        used = round_rows(rows, selection, omega=3, seed=seed)
+        assert used["class_index"].tolist() == [0, 0, 0, 1, 1, 3, 2]
+        assert not used["held_out"].any()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_gpu_check_passes(device, capsys, monkeypatch):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    monkeypatch.setattr(networks, "HIDDEN", 64)
+    options = ["--backbone", "test_vit.r160_in1k", "--size", "32", "--images", "8"]
+    assert gpu.main([*options, "--device", device]) == 0
+    assert "training, resident bank: ok" in capsys.readouterr().out

@@ -1,0 +1,197 @@
+"""The whole method through Snakemake: its results, and what re-runs."""
+
+import json
+import os
+import shutil
+import subprocess
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pandas.testing import assert_frame_equal
+
+from startover.summary import summarise
+from tests import naive
+from tests.workspace import ROOT, Workspace
+
+AFTER_ROUNDS = dict.fromkeys(
+    [
+        "choose",
+        "retrain",
+        "features",
+        "predict",
+        "collect",
+        "collect_rounds",
+        "evaluate",
+        "publish",
+    ],
+    1,
+)
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("workflow") / "it's here").populate()
+    workspace.make()
+    return workspace
+
+
+@pytest.fixture
+def work(done):
+    """The finished workspace, which is put back after the test."""
+    backup = done.copy(done.folder.with_name("backup"))
+    yield done
+    shutil.rmtree(done.folder)
+    backup.folder.rename(done.folder)
+
+
+def test_the_outputs_have_the_promised_names_and_content(done):
+    manifest, predictions = done.table("manifest", "."), done.table("predictions")
+    assert manifest["split"].value_counts().to_dict() == {"unlabelled": 53, "labelled": 14}
+    assert (manifest["label"].isna() == (manifest["split"] == "unlabelled")).all()
+    assert list(predictions) == ["seed", "id", "path", "cluster", "label", "confidence"]
+    assert predictions["path"].tolist() == manifest["path"].tolist()
+    assert all(map(os.path.exists, manifest["path"]))
+    known = manifest["label"].notna()
+    assert predictions["label"][known].equals(manifest["label"][known])
+    assert (predictions["label"].isna() == (predictions["cluster"] >= 2)).all()
+    assert predictions["confidence"].between(0.2, 1).all()
+    assert list(done.table("selected")) == ["seed", "id", "cluster", "score", "round"]
+    epochs = done.table("losses").groupby("stage").size().to_dict()
+    assert epochs == {"baseline": 20, "round": 4, "retrain": 3}
+    features = pq.read_schema(done.step("features") / "features.parquet")
+    assert pa.types.is_fixed_size_list(features.field("feature").type)
+    assert f"All {done.accuracy()['all']:.1f}%" in summarise(
+        done.folder / "results/tiny/simgcd_sel"
+    )
+
+
+def test_every_table_and_column_is_documented(done):
+    manual = (ROOT / "docs/outputs.md").read_text()
+    for path in (done.folder / "results/tiny").rglob("*.parquet"):
+        assert [n for n in [path.name, *pq.read_schema(path).names] if f"`{n}`" not in manual] == []
+    assert [key for key in done.accuracy() if f"`{key}`" not in manual] == []
+
+
+def test_each_rounds_scores_and_selection_equal_the_formulas(done):
+    clusters = pd.read_parquet(done.step("predict") / "predictions.parquet")["cluster"].tolist()
+    ids, new = done.table("manifest", ".")["id"], [2, 3, 4]
+    pretrained = next(done.folder.glob("results/tiny/steps/pretrained/features-*"))
+    for number, source in enumerate([pretrained, done.step("round", 1)], 1):
+        features = pd.read_parquet(source / "features.parquet")["feature"].tolist()
+        corrected, score, support = naive.scores(naive.neighbours(features, 6), clusters)
+        scores = pd.read_parquet(done.step("score", number) / "scores.parquet")
+        assert scores["corrected"].tolist() == corrected
+        assert scores["score"].tolist() == pytest.approx(score)
+        counts = naive.agreement(clusters, corrected, new)
+        if number == 1:
+            gamma, omega = naive.automatic(counts, cap=7)
+        else:
+            omega = naive.omega(counts, Fraction(gamma), cap=7)
+        rows = naive.select(clusters, score, support, new, max(1, omega))
+        assert rows
+        assert (
+            done.table("selections").query("round == @number")["id"].tolist() == ids[rows].tolist()
+        )
+
+
+def test_the_accuracy_equals_a_search_over_all_matchings(done):
+    hidden = done.rows().query("label == ''").set_index("path")["truth"]
+    clusters = done.table("predictions").set_index("id")["cluster"][hidden.index]
+    found = tuple(done.accuracy()[group] for group in ("all", "old", "new"))
+    expected = naive.accuracies(clusters.tolist(), hidden.tolist(), {"007", "{six}"})
+    assert any(found == pytest.approx(each) for each in expected)
+
+
+def test_the_retraining_has_the_selected_images_as_labelled(done):
+    labelled = 14 + len(done.table("selected"))
+    assert f"67 images, {labelled} with a label" in (done.step("retrain") / "log.txt").read_text()
+
+
+def test_gamma_reruns_selection_onwards_and_going_back_trains_nothing(work):
+    assert work.make() == {}
+    first = work.accuracy()
+    jobs = work.make("simgcd_sel", "--config", "gamma=1")
+    assert jobs == {"select": 2, "round": 2, "validate": 2, "score": 1} | AFTER_ROUNDS
+    assert work.accuracy()["settings"]["gamma"] == 1
+    assert work.accuracy()["rounds"][0]["omega"] > first["rounds"][0]["omega"]
+
+    # Neither Snakemake's records nor the files' times are needed to notice the way back.
+    shutil.rmtree(work.folder / ".snakemake")
+    assert work.make() == {"publish": 1}
+    assert work.accuracy() == first
+    assert work.table("rounds")["omega"][0] == first["rounds"][0]["omega"]
+    assert work.make() == {}
+
+
+def test_deleting_a_rounds_output_reruns_from_that_round(work):
+    before = work.predictions()
+    (work.step("round", 2) / "model.safetensors").unlink()
+    assert work.make() == {"round": 1, "validate": 1} | AFTER_ROUNDS
+    assert_frame_equal(work.predictions(), before, check_exact=True)
+    shutil.rmtree(work.step("round", 1))
+    jobs = work.make("simgcd_sel", "--dry-run")
+    assert jobs == {"round": 2, "validate": 2, "score": 1, "select": 1} | AFTER_ROUNDS
+
+
+def test_a_deleted_shard_is_made_again_only_when_a_step_needs_it(work):
+    next(work.folder.glob("results/_banks/*/*.safetensors")).unlink()
+    assert work.make() == {}
+    jobs = work.make("simgcd_sel", "--dry-run", "--config", "retrain_epochs=1")
+    assert set(jobs) == {"bank", *AFTER_ROUNDS} - {"choose", "collect_rounds"}
+
+
+def test_a_moved_project_trains_nothing_and_shows_the_new_paths(done, tmp_path):
+    moved = done.copy(tmp_path / "moved")
+    assert moved.make() == dict.fromkeys(["manifest", "collect", "evaluate", "publish"], 1)
+    assert moved.table("predictions")["path"].str.startswith(str(moved.photos)).all()
+
+
+def test_one_seed_gives_the_same_predictions_twice(done, tmp_path):
+    """The second run also has its settings edited under it, which must change nothing."""
+    again = done.fresh(tmp_path / "again")
+    command = again.command("tiny/simgcd_sel/acc.json")
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert any(line.startswith("localrule") for line in run.stderr)
+        again.configure(gamma=1, block_lr=0.1, retrain_epochs=1, views=2)
+        output = run.stderr.read()
+    assert run.returncode == 0, output
+    assert_frame_equal(again.predictions(), done.predictions(), check_exact=True)
+    assert again.accuracy() == done.accuracy()
+
+
+def test_scrambled_hidden_labels_change_the_accuracy_and_no_prediction(done, tmp_path):
+    scrambled = done.fresh(tmp_path / "scrambled")
+    rows = scrambled.rows()
+    scrambled.write_rows(rows.assign(truth=np.random.default_rng(0).permutation(rows["truth"])))
+    scrambled.make()
+    assert_frame_equal(scrambled.predictions(), done.predictions(), check_exact=True)
+    assert_frame_equal(scrambled.table("selections"), done.table("selections"), check_exact=True)
+    assert scrambled.accuracy()["all"] != done.accuracy()["all"]
+
+
+def test_without_hidden_labels_there_are_predictions_and_no_accuracy(work):
+    before = work.predictions()
+    work.write_rows(work.rows().drop(columns="truth"))
+    assert "has no hidden labels" in work.attempt("tiny/simgcd_sel/acc.json").stdout
+    assert work.attempt("tiny/simgcd_sel/predictions.parquet").returncode == 0
+    assert_frame_equal(work.predictions(), before)
+    assert not (work.folder / "results/tiny/simgcd_sel/acc.json").exists()
+
+
+def test_a_step_runs_by_hand_with_the_command_from_its_log(done, tmp_path):
+    step = done.step("select", 1)
+    command = (step / "log.txt").read_text().splitlines()[0]
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "src")}
+    options = {"shell": True, "cwd": done.folder, "env": environment, "capture_output": True}
+    subprocess.run(f"{command} --out {tmp_path}", check=True, **options)
+    assert (tmp_path / "selection.parquet").read_bytes() == (
+        step / "selection.parquet"
+    ).read_bytes()
+    assert json.loads((tmp_path / "step.json").read_text())["peak_memory_mb"] > 10
+    stale = subprocess.run(f"{command} --out {tmp_path} --code 0", **options)
+    assert stale.returncode == 1
+    assert b"code has changed" in stale.stderr

@@ -1,0 +1,116 @@
+"""A working directory with a tiny dataset, in which the real Snakemake runs."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from PIL import Image
+from sklearn.datasets import load_digits
+
+ROOT = Path(__file__).parents[1]
+TINY = {
+    "backbone": "vit_small_patch16_224.dino",
+    "image_size": 32,
+    "views": 3,
+    "block_lr": 0.003,
+    "device": "cpu",
+    "seeds": [0],
+    "baseline_epochs": 20,
+    "rounds": 2,
+    "round_epochs": 2,
+    "retrain_epochs": 3,
+    "datasets": {"tiny": {"layout": "table", "path": "my photos/list.csv", "classes": 5}},
+}
+NAMES = {0: "zero's", 1: "007", 4: "NA", 6: "{six}", 7: "seven"}  # the old ones are 1 and 6
+
+
+class Workspace:
+    def __init__(self, folder):
+        self.folder = folder
+        self.photos = folder / "my photos"
+
+    def populate(self):
+        """Fewer images than a batch, and two of them twice."""
+        self.photos.mkdir(parents=True)
+        digits, rows = load_digits(), []
+        for digit, name in NAMES.items():
+            for number, ink in enumerate(digits.images[digits.target == digit][:13]):
+                file = f"{digit} {{{number}}}.png"
+                Image.fromarray((ink * 15).astype(np.uint8)).save(self.photos / file)
+                rows.append([file, name if digit in (1, 6) and number < 7 else "", name])
+        for file, _, name in rows[0], rows[-1]:
+            shutil.copy(self.photos / file, self.photos / f"copy of {file}")
+            rows.append([f"copy of {file}", "", name])
+        self.write_rows(pd.DataFrame(rows, columns=["path", "label", "truth"]))
+        self.configure()
+        return self
+
+    def configure(self, **changes):
+        (self.folder / "tiny.yaml").write_text(yaml.safe_dump(TINY | changes))
+
+    def rows(self):
+        return pd.read_csv(self.photos / "list.csv", dtype=str, keep_default_na=False)
+
+    def write_rows(self, rows):
+        rows.to_csv(self.photos / "list.csv", index=False)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder)
+        return Workspace(folder)
+
+    def fresh(self, folder):
+        """The same data and settings, with no result. Only the download is kept."""
+        ignore = shutil.ignore_patterns("tiny", "_banks", ".snakemake")
+        shutil.copytree(self.folder, folder, ignore=ignore)
+        return Workspace(folder)
+
+    def command(self, target, *options):
+        words = [sys.executable, "-m", "snakemake", f"results/{target}", "-s", ROOT / "Snakefile"]
+        return [
+            *words,
+            "-d",
+            self.folder,
+            "-c1",
+            "--configfile",
+            self.folder / "tiny.yaml",
+            *options,
+        ]
+
+    def attempt(self, target, *options):
+        return subprocess.run(
+            self.command(target, *options),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def make(self, method="simgcd_sel", *options):
+        """Make acc.json, and count the jobs of each rule."""
+        result = self.attempt(f"tiny/{method}/acc.json", *options)
+        assert result.returncode == 0, result.stdout
+        return Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
+
+    def table(self, name, method="simgcd_sel"):
+        return pd.read_parquet(self.folder / "results/tiny" / method / f"{name}.parquet")
+
+    def predictions(self, method="simgcd_sel"):
+        return self.table("predictions", method).drop(columns="path")
+
+    def accuracy(self, method="simgcd_sel"):
+        return json.loads((self.folder / "results/tiny" / method / "acc.json").read_text())
+
+    def step(self, stage, number=None):
+        """The folder of the first such step of simgcd_sel."""
+        steps = self.table("steps")
+        steps = steps[steps["round"] == number] if number else steps
+        return self.folder / steps.loc[steps["stage"] == stage, "folder"].iloc[0]
+
+    def shards(self):
+        return {p.name: p.stat().st_mtime_ns for p in self.folder.glob("results/_banks/*/*.safe*")}
