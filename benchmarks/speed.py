@@ -101,7 +101,8 @@ class Benchmark:
         return {"banking": speeds[0], "bare": speeds[1], "share": speeds[0] / speeds[1]}
 
     def snakemake(self, *options: str, **changes: Any) -> float:
-        config = {"backbone": SMALL, "views": VIEWS, "seeds": [0], "device": "cpu", **changes}
+        config = {"backbone": SMALL, "block_lr": 0.01, "views": VIEWS, "seeds": [0], **changes}
+        config["device"] = "cpu"
         config["datasets"] = {"birds": {"layout": "cub", "path": str(self.folder)}}
         (self.work / "config.json").write_text(json.dumps(config))
         command = [sys.executable, "-m", "snakemake", f"{RESULT}/acc.json", "--cores", "all"]

@@ -42,9 +42,10 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn a failure to read one of our own files into a message that names it."""
+    failures = (OSError, ValueError, *damage)
     try:
         yield
-    except (OSError, ValueError, *damage) as error:
+    except failures as error:
         raise UserError(f"Cannot read {path} ({error}). Delete it and run again.") from error
 
 

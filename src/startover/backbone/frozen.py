@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -16,7 +17,7 @@ from startover.tensors import read_about, read_tensors
 TOKENS_PER_PASS = {"cpu": 1_600, "cuda": 50_000}
 
 
-def load_vit(backbone: Path) -> nn.Module:
+def load_vit(backbone: Path) -> Any:
     """The whole timm model, from the file that the `backbone` stage wrote."""
     about = read_about(backbone)
     with torch.device("meta"):

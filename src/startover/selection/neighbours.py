@@ -67,7 +67,7 @@ def _index(unit: np.ndarray, *, gpu: bool) -> faiss.Index:
             "faiss-cpu and faiss-gpu are both installed, and overwrite each other's files. "
             "Uninstall both, then install one."
         )
-    index = faiss.IndexFlatIP(unit.shape[1])
+    index: faiss.Index = faiss.IndexFlatIP(unit.shape[1])
     if gpu and faiss.get_num_gpus():
         index = faiss.index_cpu_to_all_gpus(index, ngpu=1)
     index.add(unit)
