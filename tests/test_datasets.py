@@ -48,6 +48,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         ("path,label,label\n", "two columns are named label"),
         ("path,label\na.png,x\n./a.png,y\n", "lines 2 and 3 both list a.png"),
         ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
+        ("path,label,truth\na.png,3.0,3\nb.png,,3\n", "'3.0' .* and '3' .* differ only"),
         ("path,label\na.png,red, ripe\n", "line 2: more cells"),
         ("path,label\n,cat\n", "line 2: the path is empty"),
         ('path,label\na.png,"cat\nb.png,dog\n', "Is a quote open"),

@@ -128,3 +128,10 @@ def test_the_conda_files_follow_pyproject_and_hold_one_faiss(extra):
     text = (ROOT / "envs" / f"{extra}.yaml").read_text()
     assert text == render(extra), "run `make envs`"
     assert text.count("faiss") == text.count(f"faiss-{extra}") == 1
+
+
+def test_the_largest_plan_fits_on_a_command_line():
+    project = Project(CONFIG | {"seeds": list(range(100)), "rounds": 20}, "cache")
+    for step in project.finals("tiny", "simgcd_sel"):
+        assert max(map(len, step.arguments())) < 2**17  # Linux's limits
+        assert sum(map(len, step.arguments())) < 2**21

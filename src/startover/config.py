@@ -57,7 +57,7 @@ class Settings(_Section):
         description="a number from 0 to 1, or auto"
     )
     baseline_epochs: Count
-    rounds: int = Field(ge=1, le=50, description="a whole number from 1 to 50")
+    rounds: int = Field(ge=1, le=20, description="a whole number from 1 to 20")
     round_epochs: Count
     retrain_epochs: Count
     datasets: dict[DatasetName, DatasetSettings] = Field(

@@ -10,11 +10,13 @@ import torch
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
 from startover.backbone.shards import locate, write_shard
+from startover.devices import prefetch
 from startover.errors import UserError
 from startover.files import writing
 from startover.progress import Progress
 
-SHARD_BYTES = 128 * 2**20  # a killed job loses one shard's work at most
+SHARD_BYTES = 128 * 2**20  # a killed job loses only the shards in hand
+WRITERS = {"cpu": 1, "cuda": 4}  # threads that write shards while the next one is computed
 
 
 def missing_views(bank: Path, counts: Mapping[ImageFile, int]) -> dict[ImageFile, list[int]]:
@@ -33,18 +35,19 @@ def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlock
     view_bytes = (2 * tokens + 4) * width
     _check_space(bank, len(views) * view_bytes)
     per_shard = frozen.batch * max(1, SHARD_BYTES // (view_bytes * frozen.batch))
-    normed = torch.empty((per_shard, tokens, width), dtype=torch.float16, device=frozen.device)
-    cls = torch.empty((per_shard, width), device=frozen.device)
-    passes = frozen.encode(missing.items())
-    progress = Progress(len(views), "views")
-    for start in range(0, len(views), per_shard):
-        held = views[start : start + per_shard]
+    passes, progress = frozen.encode(missing.items()), Progress(len(views), "views")
+
+    def compute(held: list[tuple[str, int]]) -> tuple[list[tuple[str, int]], np.ndarray, np.ndarray]:
+        normed = torch.empty((len(held), tokens, width), dtype=torch.float16, device=frozen.device)
+        cls = torch.empty((len(held), width), device=frozen.device)
         for row in range(0, len(held), frozen.batch):
-            batch = next(passes)
-            rows = slice(row, row + len(batch.cls))
-            normed[rows], cls[rows] = batch
-            progress.advance(len(batch.cls))
-        write_shard(bank, held, normed[: len(held)].cpu().numpy(), cls[: len(held)].cpu().numpy())
+            rows = slice(row, row + frozen.batch)
+            normed[rows], cls[rows] = next(passes)
+            progress.advance(len(held[rows]))
+        return held, normed.cpu().numpy(), cls.cpu().numpy()
+
+    shards = (compute(views[at : at + per_shard]) for at in range(0, len(views), per_shard))
+    list(prefetch(lambda shard: write_shard(bank, *shard), shards, WRITERS[frozen.device.type]))
 
 
 def _check_space(bank: Path, needed: int) -> None:

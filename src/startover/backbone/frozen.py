@@ -14,7 +14,8 @@ from startover.backbone.views import Cropper, Tokens
 from startover.devices import prefetch, upload
 from startover.tensors import read_about, read_tensors
 
-TOKENS_PER_PASS = {"cpu": 1_600, "cuda": 50_000}
+TOKENS_PER_PASS = {"cpu": 2_100, "cuda": 70_000}
+MOST_VIEWS_PER_PASS = 256
 
 
 def load_vit(backbone: Path) -> Any:
@@ -39,7 +40,9 @@ class FrozenBlocks:
             for key in ("mean", "std")
         )
         self.shape = (vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim)
-        self.batch = max(1, TOKENS_PER_PASS[device.type] // self.shape[0])
+        # A power of two, so that the 256 views of a live step need no padding.
+        fitting = max(1, TOKENS_PER_PASS[device.type] // self.shape[0])
+        self.batch = min(2 ** (fitting.bit_length() - 1), MOST_VIEWS_PER_PASS)
 
     @torch.no_grad()
     def forward(self, crops: torch.Tensor) -> Tokens:

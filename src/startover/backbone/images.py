@@ -33,7 +33,7 @@ def decode(file: ImageFile, *, upright: bool) -> Image.Image:
             ImageOps.exif_transpose(image, in_place=True)
     except Image.UnidentifiedImageError as error:
         raise UserError(f"{file.path}: not an image in a format that Pillow reads") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
         raise UserError(f"{file.path}: {error}") from error
     if content_hash(content) != file.hash:
         raise UserError(f"{file.path}: changed while the workflow was running; run it again")

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,17 +29,22 @@ def read(file: Path) -> Listing:
         if lines.setdefault(id_, line) != line:
             raise UserError(f"{file}, lines {lines[id_]} and {line} both list {id_}. Keep one.")
         name = unicodedata.normalize("NFC", row["label"] or row.get("truth", ""))
-        spelling, first = spellings.setdefault(name.casefold(), (name, line))
+        spelling, first = spellings.setdefault(_loosely(name), (name, line))
         if spelling != name:
             raise UserError(
                 f"{file}: '{spelling}' (line {first}) and '{name}' (line {line}) differ only in "
-                "letter case. Spell them alike if they are one class, or else rename one."
+                "letter case or a final .0. Spell them alike if they are one class, or rename one."
             )
         if row["label"]:
             entries[id_] = Entry(id_, path, "labelled", name, None)
         else:
             entries[id_] = Entry(id_, path, "unlabelled", None, name or None)
     return Listing(list(entries.values()), None)
+
+
+def _loosely(name: str) -> str:
+    """Equal for names that may be one class. pandas writes 3.0 into a column with empty cells."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", name.casefold())
 
 
 def _resolve(folder: Path, typed: str) -> str:

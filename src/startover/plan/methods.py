@@ -114,7 +114,7 @@ def final_steps(data: Data, method: str) -> list[Step]:
             "losses": [step["losses.parquet"] for step in trainings],
         },
         {"seeds": settings.seeds},
-        {"steps": [[step.stage, step.seed, step.round, step.folder] for step in earlier]},
+        {"steps": tuple([step.stage, step.seed, step.round, step.folder] for step in earlier)},
         basis=data.manifest.key,  # the predictions show the images' paths
     )
     steps = [collect]

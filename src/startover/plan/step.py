@@ -97,7 +97,9 @@ class Step:
         for name, files in self.inputs.items():
             words += [flag(name), *map(str, _listed(files))]
         for name, value in (self.settings | self.context).items():
-            words += [flag(name), value if isinstance(value, str) else json.dumps(value)]
+            # A tuple becomes several words, because the system limits the length of one.
+            values = value if isinstance(value, tuple) else [value]
+            words += [flag(name), *(v if isinstance(v, str) else json.dumps(v) for v in values)]
         return words
 
 

@@ -15,7 +15,7 @@ import resource
 import shlex
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ PARSERS: dict[Any, dict[str, Any]] = {
     Path | None: {"type": Path},
     list[Path]: {"type": Path, "nargs": "+"},
     str: {"type": str},
+    Sequence[Any]: {"type": json.loads, "nargs": "+"},
 }
 
 

@@ -1,5 +1,6 @@
 """Gather the seeds' predictions and losses, and the time and memory of every step."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def run(
     predictions: list[Path],
     losses: list[Path],
     seeds: list[int],
-    steps: list[list[Any]],
+    steps: Sequence[Any],
 ) -> None:
     rows = training_rows(manifest)
     names = rows.dropna(subset="label").groupby("class_index")["label"].first()
