@@ -13,12 +13,12 @@ SHOWN = {
     "bank": {"baseline"},
     "truth": {"evaluate"},
 }
-BACKWARDS = {("round", "score"), ("retrain", "features")}
+BACKWARDS = {("round", "score"), ("retrain", "predict")}
 HIDDEN = {"collect_rounds", "publish"}
 
 print('digraph { rankdir=LR; bgcolor=white; nodesep=0.25; ranksep=0.22; edge [color="#667788"];')
 print('node [shape=box, style="rounded,filled", fillcolor="#e8f0fa", fontname=sans, height=0.35];')
-for edge in sorted(edges):
+for edge in sorted(edges - {("retrain", "features")}):
     source, target = edge
     bookkeeping = HIDDEN & set(edge) or (target == "collect" and source != "predict")
     if source != target and not bookkeeping and target in SHOWN.get(source, {target}):

@@ -37,7 +37,9 @@ def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlock
     per_shard = frozen.batch * max(1, SHARD_BYTES // (view_bytes * frozen.batch))
     passes, progress = frozen.encode(missing.items()), Progress(len(views), "views")
 
-    def compute(held: list[tuple[str, int]]) -> tuple[list[tuple[str, int]], np.ndarray, np.ndarray]:
+    def compute(
+        held: list[tuple[str, int]],
+    ) -> tuple[list[tuple[str, int]], np.ndarray, np.ndarray]:
         normed = torch.empty((len(held), tokens, width), dtype=torch.float16, device=frozen.device)
         cls = torch.empty((len(held), width), device=frozen.device)
         for row in range(0, len(held), frozen.batch):
