@@ -42,7 +42,7 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turn a failure to read one of our own files into a message that names it."""
-    failures = (OSError, ValueError, *damage)
+    failures: tuple[type[Exception], ...] = (OSError, ValueError, *damage)
     try:
         yield
     except failures as error:
