@@ -4,8 +4,8 @@
 
 backbone: vit_base_patch16_224.dino  # a timm DINO or DINOv2 ViT
 image_size: 224                      # pixels; a multiple of the backbone's patch size
-views: 16                            # banked views of each image, centre crop included; or live
-block_lr: 0.1                        # the last block's learning rate; use 0.01 with ViT-S
+views: 32                            # banked views of each image, centre crop included; or live
+block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
 bank_dir: null                       # where banks are kept; null means results/_banks
 device: auto                         # auto, cpu or cuda
 seeds: [0, 1, 2]
