@@ -1,6 +1,8 @@
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -14,9 +16,11 @@ from startover.backbone.fill import fill, missing_views
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile, decode, load_pixels
 from startover.backbone.live import LiveViews
+from startover.backbone.shards import open_shard
 from startover.backbone.views import Cropper, Request
 from startover.errors import UserError
 from startover.files import content_hash
+from startover.stages import bank as bank_stage
 
 CPU = torch.device("cpu")
 CROPPER = Cropper(32, flip=True, upright=True)
@@ -62,6 +66,18 @@ def test_a_view_is_the_same_however_it_was_made_or_is_read(tmp_path, files, froz
         assert len(live.cls.unique(dim=0)) > 5
         for batch in banked:
             torch.testing.assert_close(batch, live, rtol=0, atol=0)
+
+
+def test_the_jobs_of_a_bank_make_every_view_once(tmp_path, files, backbone):
+    images = pd.DataFrame(files).assign(trained=[True] * 5 + [False])
+    images.to_parquet(tmp_path / "images.parquet")
+    paths = {"images": tmp_path / "images.parquet", "vit": backbone / "vit.safetensors"}
+    options = {"bank": tmp_path / "bank", "views": 3, "cropper": asdict(CROPPER), "device": "cpu"}
+    for part in range(2):
+        bank_stage.run(out=tmp_path / str(part), part=part, parts=2, **paths, **options)
+    stored = [tuple(view) for path in options["bank"].iterdir() for view in open_shard(path).views]
+    expected = [(file.hash, view) for file in files[:5] for view in range(3)]
+    assert sorted(stored) == sorted([*expected, (files[5].hash, 0)])
 
 
 def test_each_image_is_decoded_once(tmp_path, files, frozen, monkeypatch):
