@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from torch.nn import functional
 from torchvision import transforms
 
 from startover.backbone.frozen import load_vit
+from startover.backbone.images import CROP_SHARE
 from startover.training.network import load_network
-from startover.training.objectives import Outputs, simgcd
+from startover.training.objectives import simgcd
 from startover.training.schedule import batches
 
 
@@ -22,13 +22,13 @@ def plain_steps(
     """Train the last block and the heads with SimGCD, yielding the seconds of each step."""
     vit = load_vit(backbone / "vit.safetensors").requires_grad_(False)
     vit.blocks[-1].requires_grad_(True)
-    heads, _ = load_network(backbone / "model.safetensors", classes, seed=0)
-    weights = [*vit.blocks[-1].parameters(), *heads.projection.parameters(), heads.prototypes]
+    network, _ = load_network(backbone / "model.safetensors", classes, seed=0)
+    weights = [*vit.blocks[-1].parameters(), *network.projection.parameters(), network.prototypes]
     optimiser = torch.optim.SGD(weights, lr=0.1, momentum=0.9, weight_decay=5e-5)
     size = vit.patch_embed.img_size[0]
     augment = transforms.Compose(
         [
-            transforms.Resize(int(size / 0.875), transforms.InterpolationMode.BICUBIC),
+            transforms.Resize(int(size / CROP_SHARE), transforms.InterpolationMode.BICUBIC),
             transforms.RandomCrop(size),
             transforms.RandomHorizontalFlip(),
             transforms.ToTensor(),
@@ -40,9 +40,7 @@ def plain_steps(
         rows = request.images[: len(request.images) // 2]
         images = [Image.open(paths[row]).convert("RGB") for row in rows]
         features = vit(torch.stack([augment(image) for image in images * 2]))
-        projected = functional.normalize(heads.projection(features))
-        cosines = functional.normalize(features) @ functional.normalize(heads.prototypes).T
-        outputs = Outputs(projected @ projected.T, cosines)
+        outputs = network.heads(features)
         targets = torch.from_numpy(labels[request.images])
         optimiser.zero_grad()
         simgcd(outputs, targets, torch.tensor(0.07), entropy_weight=2)["loss"].backward()

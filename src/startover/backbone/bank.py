@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from startover.backbone.shards import locate, read_view
+from startover.backbone.shards import locate, read_view, view_bytes
 from startover.backbone.views import Request, Source, Tokens
 from startover.devices import prefetch, upload
 from startover.errors import UserError
@@ -77,7 +77,6 @@ class ResidentBank:
 def resident_if_it_fits(disk: DiskBank) -> Source:
     if disk.device.type != "cuda":
         return disk
-    tokens, width = disk.shape
-    needed = disk.location.shard.size * (2 * tokens + 4) * width
+    needed = disk.location.shard.size * view_bytes(disk.shape)
     free, _ = torch.cuda.mem_get_info(disk.device)
     return ResidentBank(disk) if needed + GPU_RESERVE_BYTES < free else disk

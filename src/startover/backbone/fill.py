@@ -9,7 +9,7 @@ import torch
 
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
-from startover.backbone.shards import locate, write_shard
+from startover.backbone.shards import locate, view_bytes, write_shard
 from startover.devices import prefetch
 from startover.errors import UserError
 from startover.files import writing
@@ -32,9 +32,9 @@ def missing_views(bank: Path, counts: Mapping[ImageFile, int]) -> dict[ImageFile
 def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlocks) -> None:
     views = [(file.hash, view) for file, numbers in missing.items() for view in numbers]
     tokens, width = frozen.shape
-    view_bytes = (2 * tokens + 4) * width
-    _check_space(bank, len(views) * view_bytes)
-    per_shard = frozen.batch * max(1, SHARD_BYTES // (view_bytes * frozen.batch))
+    size = view_bytes(frozen.shape)
+    _check_space(bank, len(views) * size)
+    per_shard = frozen.batch * max(1, SHARD_BYTES // (size * frozen.batch))
     passes, progress = frozen.encode(missing.items()), Progress(len(views), "views")
 
     def compute(

@@ -1,7 +1,6 @@
 """The bank on disk: a folder of immutable shards, each listing the views that it holds."""
 
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +9,10 @@ import numpy as np
 
 from startover.errors import UserError
 from startover.files import digest, reading
+from startover.progress import log
 from startover.tensors import read_about, write_tensors
 
 SUFFIX = ".safetensors"
-
-log = logging.getLogger("startover")
 
 
 class Shard(NamedTuple):
@@ -31,6 +29,12 @@ class Location(NamedTuple):
     shards: list[Shard]
     shard: np.ndarray
     row: np.ndarray
+
+
+def view_bytes(shape: tuple[int, int]) -> int:
+    """The size of one view: (T, D) tokens in float16, and the CLS token in float32."""
+    tokens, width = shape
+    return (2 * tokens + 4) * width
 
 
 def write_shard(

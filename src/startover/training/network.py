@@ -39,7 +39,9 @@ class Network(nn.Module):
         self.prototypes = nn.Parameter(start)
 
     def forward(self, tokens: Tokens) -> Outputs:
-        features = self.block(tokens)
+        return self.heads(self.block(tokens))
+
+    def heads(self, features: torch.Tensor) -> Outputs:
         projected = functional.normalize(self.projection(features))
         cosines = functional.normalize(features) @ functional.normalize(self.prototypes).T
         return Outputs(projected @ projected.T, cosines)
