@@ -16,7 +16,9 @@ rule all:
         "results/cub/simgcd_sel/acc.json",
 
 
-include: "workflow/rules/data.smk"  # backbone, images, manifest, truth, bank
+include: "workflow/rules/data.smk"  # backbone, download, images, manifest, truth, bank
 include: "workflow/rules/training.smk"  # baseline, features, predict, retrain
-include: "workflow/rules/selection.smk"  # score, select, round, validate, choose
+include: "workflow/rules/clustering.smk"  # count, cluster, adopt
+include: "workflow/rules/selection.smk"  # score, select, round, validate, choose, sample
 include: "workflow/rules/results.smk"  # collect, collect_rounds, evaluate, publish
+include: "workflow/rules/paper.smk"  # time_search, tabulate, table1 to table7, figure2

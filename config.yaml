@@ -15,13 +15,47 @@ baseline_epochs: 200
 rounds: 6
 round_epochs: 20
 retrain_epochs: 100
+strategy: neighbours                 # or, as in the paper's Table 3, unconstrained or random
+round_loss: both                     # or, as in its Table 5, supcon or ce alone
+
+paper_datasets: auto                 # those in the tables; auto: the ones that you added, or else the paper's
+sweep_neighbours: auto               # the K of table4; auto: the paper's, or a third to twice the dataset's K
+sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`
 
 # A dataset has a `layout` and a `path`, which starts at the working directory. It may set:
-#   classes         old plus new; a table must say it
-#   neighbours      K of the scores; 15 for cub, otherwise half the mean class size
-#   entropy_weight  of SimGCD's regulariser; 2
+#   classes         old plus new, or auto to estimate it; a table must say one or the other
+#   neighbours      K of the scores; its benchmark's, otherwise half the mean class size
+#   entropy_weight  of SimGCD's regulariser; its benchmark's, otherwise 2
+#   processes       GPUs that train together, which multiply batch and rates; its benchmark's, otherwise 1
 #   flip            whether views may be mirrored; true, but not for digits
+#   views           in place of the setting above
+#   baselines       names of other methods, each with a file of its clusters
 datasets:
   cub: {layout: cub, path: data/CUB_200_2011}
+  scars: {layout: scars, path: data/stanford_cars}
+  aircraft: {layout: aircraft, path: data/fgvc-aircraft-2013b}
+  pets: {layout: pets, path: data/oxford-iiit-pet}
+  cifar10: {layout: cifar10, path: data/cifar-10-batches-py}
+  cifar100: {layout: cifar100, path: data/cifar-100-python}
+  imagenet_100: {layout: imagenet_100, path: data/imagenet}
+  imagenet_1k: {layout: imagenet_1k, path: data/imagenet}
+  herbarium_19: {layout: herbarium_19, path: data/herbarium_19}
   digits: {layout: digits}
   # mine: {layout: table, path: photos.csv, classes: 30}
+
+# The published settings, for every dataset with that layout. Aircraft, Pets and CIFAR are
+# downloaded from torchvision's addresses, unless `url` and `md5` name a mirror.
+benchmarks:
+  cub:
+    neighbours: 15
+    entropy_weight: 2
+    url: https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz
+    md5: 97eceeb196236b17998738112f37df78
+  scars: {neighbours: 15, entropy_weight: 1}
+  aircraft: {neighbours: 15, entropy_weight: 1}
+  pets: {neighbours: 15, entropy_weight: 2}
+  cifar10: {neighbours: 200, entropy_weight: 1}
+  cifar100: {neighbours: 200, entropy_weight: 4}
+  imagenet_100: {neighbours: 200, entropy_weight: 1}
+  imagenet_1k: {neighbours: 200, entropy_weight: 1, processes: 8}
+  herbarium_19: {neighbours: 15, entropy_weight: 1}

@@ -1,15 +1,34 @@
 """Checking the settings. Their defaults stand in config.yaml alone."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.errors import UserError, listed, suggest
 
 Count = Annotated[int, Field(ge=1, le=100_000, description="a whole number from 1 to 100,000")]
 DatasetName = Annotated[str, Field(pattern=r"^[^\W_][\w.-]*$")]
-WORDS = {"auto", "live", "cpu", "cuda", "cub", "table", "digits"}
+Share = Annotated[float, Field(ge=0, le=1)]
+Views = Annotated[int, Field(ge=2, le=1024)] | Literal["live"]
+LAYOUTS = ("table", "digits", *BENCHMARKS)
+WORDS = {
+    "auto",
+    "live",
+    "cpu",
+    "cuda",
+    "neighbours",
+    "unconstrained",
+    "random",
+    "both",
+    "supcon",
+    "ce",
+    *LAYOUTS,
+}
+DEFAULTS = Path(__file__).parents[2] / "config.yaml"
 
 
 class _Section(BaseModel):
@@ -30,39 +49,76 @@ class _Section(BaseModel):
         return value
 
 
-class DatasetSettings(_Section):
-    layout: Literal["cub", "digits", "table"] = Field(description="cub, digits or table")
-    path: str | None = Field(None, description="the dataset's folder or CSV file")
-    classes: Annotated[int, Field(ge=2)] | None = Field(
-        None, description="the number of classes, old plus new"
-    )
+class _Recipe(_Section):
+    """What a dataset may set, and otherwise takes from the benchmark whose layout it has."""
+
     neighbours: Count | None = Field(None, description="a whole number from 1 to 100,000")
-    entropy_weight: float = Field(2.0, ge=0, description="a number of at least 0")
+    entropy_weight: float | None = Field(None, ge=0, description="a number of at least 0")
+    processes: int | None = Field(None, ge=1, le=64, description="a whole number from 1 to 64")
+
+
+class BenchmarkSettings(_Recipe):
+    url: str | None = Field(None, description="the address of the benchmark's archive")
+    md5: str | None = Field(None, description="that archive's MD5 sum")
+
+
+class DatasetSettings(_Recipe):
+    layout: str = Field(
+        pattern=f"^({'|'.join(LAYOUTS)})$", description=f"one of {', '.join(LAYOUTS)}"
+    )
+    path: str | None = Field(None, description="the dataset's folder or CSV file")
+    classes: Annotated[int, Field(ge=2)] | Literal["auto"] | None = Field(
+        None, description="the number of classes, old plus new, or auto"
+    )
     flip: bool | None = Field(None, description="true or false")
+    views: Views | None = Field(None, description="a whole number from 2 to 1024, or live")
+    baselines: dict[DatasetName, str] = Field(
+        {}, description="names made of letters, digits, _ . and -, each with a CSV or parquet file"
+    )
 
 
 class Settings(_Section):
     backbone: str = Field(pattern=r"^\w[\w.-]*$", description="the name of a timm model")
     image_size: int = Field(ge=16, le=2048, description="a number of pixels from 16 to 2048")
-    views: Annotated[int, Field(ge=2, le=1024)] | Literal["live"] = Field(
-        description="a whole number from 2 to 1024, or live"
-    )
+    views: Views = Field(description="a whole number from 2 to 1024, or live")
     block_lr: float = Field(ge=0, description="a number of at least 0, such as 0.1")
     bank_dir: str | None = Field(description="a folder, or null")
     device: Literal["auto", "cpu", "cuda"] = Field(description="auto, cpu or cuda")
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         min_length=1, max_length=100, description="a list of up to 100 different whole numbers >= 0"
     )
-    gamma: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = Field(
-        description="a number from 0 to 1, or auto"
-    )
+    gamma: Share | Literal["auto"] = Field(description="a number from 0 to 1, or auto")
     baseline_epochs: Count
     rounds: int = Field(ge=1, le=20, description="a whole number from 1 to 20")
     round_epochs: Count
     retrain_epochs: Count
+    strategy: Literal["neighbours", "unconstrained", "random"] = Field(
+        description="neighbours, unconstrained or random"
+    )
+    round_loss: Literal["both", "supcon", "ce"] = Field(description="both, supcon or ce")
+    paper_datasets: Annotated[list[str], Field(min_length=1)] | Literal["auto"] = Field(
+        description="a list of datasets, or auto"
+    )
+    sweep_neighbours: (
+        Annotated[list[Count], Field(min_length=1, max_length=50)] | Literal["auto"]
+    ) = Field(description="a list of up to 50 whole numbers from 1, or auto")
+    sweep_gamma: list[Share | Literal["auto"]] = Field(
+        min_length=1, max_length=50, description="a list of up to 50 numbers from 0 to 1"
+    )
+    benchmarks: dict[Literal[*BENCHMARKS], BenchmarkSettings] = Field(  # type: ignore[valid-type]
+        description="benchmarks' layouts, each with its settings"
+    )
     datasets: dict[DatasetName, DatasetSettings] = Field(
         description="names made of letters, digits, _ . and -, each with a layout and a path"
     )
+
+    @field_validator("paper_datasets", "sweep_neighbours", "sweep_gamma", mode="before")
+    @classmethod
+    def _several(cls, value: Any, info: Any) -> Any:
+        """One value stands for a list of one, and `a,b` for a list of two."""
+        if isinstance(value, str) and (value.lower() != "auto" or info.field_name == "sweep_gamma"):
+            return [part.strip() for part in value.split(",")]
+        return [value] if type(value) in (int, float) else value
 
     @field_validator("seeds", mode="wrap")
     @classmethod
@@ -73,7 +129,19 @@ class Settings(_Section):
         return sorted(seeds)
 
 
-def check_settings(config: Mapping[str, Any]) -> Settings:
+def defaults() -> dict[str, Any]:
+    return yaml.safe_load(DEFAULTS.read_text(encoding="utf-8"))
+
+
+def _over(base: Any, changes: Any) -> Any:
+    if not isinstance(base, Mapping) or not isinstance(changes, Mapping):
+        return changes
+    return {**base, **{key: _over(base.get(key), value) for key, value in changes.items()}}
+
+
+def check_settings(changes: Mapping[str, Any]) -> Settings:
+    """The defaults with these changes. Snakemake leaves the defaults out for a `module`."""
+    config = _over(defaults(), changes)
     try:
         return Settings.model_validate(config)
     except ValidationError as error:
@@ -85,13 +153,14 @@ def _explain(config: Mapping[str, Any], problem: Mapping[str, Any]) -> str:
     place = problem["loc"]
     section: type[_Section] = Settings
     key, prefix = place[0], ""
-    if key == "datasets" and len(place) > 2 and place[2] != "[key]":
-        section, key, prefix = DatasetSettings, place[2], f"datasets.{place[1]}."
-        config = {str(name): value for name, value in config["datasets"].items()}[str(place[1])]
+    sections = {"datasets": DatasetSettings, "benchmarks": BenchmarkSettings}
+    if key in sections and len(place) > 2 and place[2] != "[key]":
+        config = {str(name): value for name, value in config[key].items()}[str(place[1])]
+        section, key, prefix = sections[key], place[2], f"{key}.{place[1]}."
     if key not in section.model_fields:
         return f"{prefix}{key} is not a setting. {suggest(str(key), list(section.model_fields))}"
     expected = section.model_fields[key].description
     if problem["type"] == "missing":
         return f"{prefix}{key} is missing. It must be {expected}."
-    value = problem["input"] if key == "datasets" else config[key]
+    value = problem["input"] if key in sections else config[key]
     return f"{prefix}{key} must be {expected}, not {value!r}."

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from startover import gpus
 from startover.errors import UserError
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
@@ -19,12 +20,38 @@ Result = TypeVar("Result")
 
 
 def choose_device(setting: str) -> torch.device:
-    if setting != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda")
-    if setting == "cuda":
-        raise UserError("device is 'cuda', but torch finds no usable GPU. Set device: auto or cpu.")
-    _reuse_freed_memory()
-    return torch.device("cpu")
+    return choose_devices(setting, 1)[0]
+
+
+def choose_devices(setting: str, count: int) -> list[torch.device]:
+    """A device for each of `count` processes. The first is made this one's."""
+    expected = setting == "cuda" or gpus.granted()
+    devices = [torch.device("cpu")] * count
+    if setting != "cpu" and (expected or torch.cuda.is_available()):
+        try:
+            torch.cuda.init()
+            visible = torch.cuda.device_count()
+            if visible < count:
+                raise UserError(
+                    f"The dataset's `processes` asks for {count} GPUs, but there are {visible}."
+                )
+            devices = [torch.device("cuda", index) for index in gpus.claim(count, visible)]
+            torch.ones(1, device=devices[0]).sum().item()  # fails on a GPU too old for this torch
+        except (RuntimeError, AssertionError) as error:
+            raise UserError(
+                f"This job has or wants a GPU, but torch cannot use one: {error}\n"
+                "Mend the driver or torch's build, or set device: cpu to compute without it."
+            ) from error
+    activate(devices[0])
+    return devices
+
+
+def activate(device: torch.device) -> torch.device:
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    else:
+        _reuse_freed_memory()
+    return device
 
 
 def _reuse_freed_memory() -> None:
@@ -45,7 +72,9 @@ def prefetch(
     work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1
 ) -> Iterator[Result]:
     """`map`, with threads working on the next `ahead` items while a result is in use."""
-    with ThreadPoolExecutor(ahead) as pool:
+    # A new thread starts on GPU 0, which may be another job's.
+    gpu = torch.cuda.current_device() if torch.cuda.is_initialized() else -1
+    with ThreadPoolExecutor(ahead, initializer=torch.cuda.set_device, initargs=(gpu,)) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))

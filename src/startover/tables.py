@@ -45,3 +45,11 @@ def stack_tables(paths: Sequence[Path], column: str, values: Sequence[int]) -> p
     """These tables below each other, with a first column that tells them apart."""
     stacked = pd.concat(map(read_table, paths), keys=values, names=[column])
     return stacked.reset_index(column).reset_index(drop=True)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """For spreadsheets, which would run text that begins like a formula. It gets a leading '."""
+    texts = table.select_dtypes(["object", "str"]).astype("str")
+    safe = {name: texts[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
+    with atomic(path) as temporary:
+        table.assign(**safe).to_csv(temporary, index=False)

@@ -1,12 +1,12 @@
 # The bridge between the rules and the plan (src/startover/plan). See docs/workflow.md.
 
 import os
+import re
 import shlex
 import sys
 from functools import partial
 from pathlib import Path
 
-from snakemake.settings.enums import RerunTrigger
 from snakemake_interface_executor_plugins.settings import DeploymentMethod
 
 ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
@@ -14,9 +14,10 @@ sys.path.insert(0, str(ROOT / "src"))
 
 from startover.errors import UserError
 from startover.plan import resources as needs
-from startover.plan.data import banks_folder
+from startover.plan.data import LONG_WHEN_LARGE, banks_folder
+from startover.plan.experiments import EXPERIMENTS, PAPER
 from startover.plan.project import Project
-from startover.plan.state import gaps, outdated, required
+from startover.plan.state import finished, outdated, required
 from startover.plan.step import OUTPUTS, RECORD, SUPPLIES
 
 FROZEN_PLAN = "STARTOVER_PLAN"
@@ -33,12 +34,14 @@ def plainly(function, *arguments):
 def ask(question, *arguments):
     """Put a question to the plan, while Snakemake builds its graph of jobs."""
     answer = plainly(question, *arguments)
-    # Cluster jobs parse the workflow again. They inherit the plan, not the edited files.
-    os.environ[FROZEN_PLAN] = project.freeze()
-    # A step's folder is named after its settings, data and code, so Snakemake's own records of
-    # these could only cause needless work. Outputs are atomic: a killed job simply runs again.
-    workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
-    workflow.dag_settings.force_incomplete = True
+    if workflow.is_main_process:
+        while project.notes:
+            print(project.notes.pop(0), file=sys.stderr)
+        # Cluster jobs parse the workflow again. They inherit the plan, not the edited files.
+        os.environ[FROZEN_PLAN] = project.freeze()
+    # The plan alone says what is finished. Snakemake's own records could only cause needless work.
+    workflow.dag_settings.rerun_triggers = frozenset()
+    workflow.dag.ignore_incomplete = True
     return answer
 
 
@@ -51,6 +54,7 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 ENVIRONMENT = str(ROOT / "envs" / ("cpu.yaml" if project.settings.device == "cpu" else "gpu.yaml"))
 PLACES = {
     "backbone": "results/_backbones/{place}",
+    "tabulate": f"results/{PAPER}/steps/{{place}}",
     "bank": os.path.join(banks_folder(project.settings), "_receipts/{dataset}/{place}"),
 }
 
@@ -76,11 +80,35 @@ def step_of(stage, wildcards):
     return ask(project.step, wildcards.get("dataset"), folder(stage).format(**wildcards))
 
 
-def inputs(stage):
-    return lambda wildcards: [
-        ancient(str(file)) if file.step.stage in SUPPLIES else str(file)
-        for file in required(step_of(stage, wildcards))
+def files_for(files):
+    """File times start no job. A job that the user forces still starts those after it."""
+    forced = workflow.dag.forcerules or workflow.dag_settings.forcerun
+    return [
+        str(file) if forced and file.step.stage not in SUPPLIES else ancient(str(file))
+        for file in files
     ]
+
+
+def step_inputs(stage, wildcards):
+    step = step_of(stage, wildcards)
+    if workflow.is_main_process and (stage == "download" or not finished(step)):
+        workflow.dag.forcefiles.add(step.record)
+        if stage == "bank":
+            ask(project.plan_bank, wildcards.dataset)
+        if stage in LONG_WHEN_LARGE and project.data(wildcards.dataset).queues(stage):
+            send_to_queue(stage)
+    return files_for(required(step))
+
+
+def inputs(stage):
+    return lambda wildcards: step_inputs(stage, wildcards)
+
+
+def send_to_queue(stage):
+    """Snakemake decides what is local by the rule, before any dataset has been read."""
+    for each in workflow.rules:
+        if log_file(stage) in map(lambda log: re.sub(r"{(\w+),[^/]*}", r"{\1}", log), each.log):
+            workflow._localrules.discard(each.name)
 
 
 def python(module, arguments):
@@ -111,19 +139,20 @@ def gpus(stage):
 
 
 def published_inputs(wildcards):
-    """The configured results, and whatever was deleted on the way to them.
-
-    File times cannot tell that a fixed path shows another gamma's result; its content can.
-    """
+    """File times cannot tell that a fixed path shows another gamma's result; its content can."""
+    target = f"results/{wildcards.dataset}/{wildcards.file}"
+    for step in ask(project.downloads, wildcards.dataset, wildcards.file):
+        workflow.dag.forcefiles.add(target)
+        checkpoints.download.get(dataset=step.context["layout"], place="data", key=step.key)
     shown = ask(project.published, wildcards.dataset, wildcards.file)
-    sources = [source for source in shown.values() if source]
-    deleted = gaps(*{source.step for source in sources})
-    if deleted or outdated(shown):
-        workflow.dag.forcefiles.add(f"results/{wildcards.dataset}/{wildcards.file}")
-    return [*map(str, sources), *deleted]
+    if outdated(shown):
+        workflow.dag.forcefiles.add(target)
+    return files_for(filter(None, shown.values()))
 
 
 def publish_command(wildcards):
+    if ask(project.downloads, wildcards.dataset, wildcards.file):
+        return "false"  # Snakemake asks again after the download
     shown = ask(project.published, wildcards.dataset, wildcards.file)
     words = [word for path, source in shown.items() for word in (path, str(source or ""))]
     return python("startover.publish", words)

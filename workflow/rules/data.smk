@@ -19,6 +19,27 @@ rule backbone:
         "{params.command}"
 
 
+checkpoint download:
+    """Fetch an absent benchmark. The rest is planned once it is there."""
+    input:
+        inputs("download"),
+    output:
+        outputs("download"),
+    log:
+        log_file("download"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=120,
+    params:
+        command=command("download"),
+    shell:
+        "{params.command}"
+
+
 rule images:
     """Check that every image decodes."""
     input:
@@ -27,9 +48,10 @@ rule images:
         outputs("images"),
     log:
         log_file("images"),
+    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
-    threads: 4
+    threads: cores("images")
     resources:
         mem_mb=memory("images"),
         runtime=minutes("images"),
@@ -47,6 +69,7 @@ rule manifest:
         outputs("manifest"),
     log:
         log_file("manifest"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -67,6 +90,7 @@ rule truth:
         outputs("truth"),
     log:
         log_file("truth"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

@@ -6,6 +6,7 @@ rule collect:
         outputs("collect"),
     log:
         log_file("collect"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -19,13 +20,14 @@ rule collect:
 
 
 rule collect_rounds:
-    """Gather the seeds' selections."""
+    """Gather the seeds' selections, and export the pseudo-labelled sets."""
     input:
         inputs("collect_rounds"),
     output:
         outputs("collect_rounds"),
     log:
         log_file("collect_rounds"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -46,6 +48,7 @@ rule evaluate:
         outputs("evaluate"),
     log:
         log_file("evaluate"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -67,6 +70,7 @@ rule publish:
     log:
         "results/{dataset}/steps/publish/{file}.log",
     wildcard_constraints:
+        dataset=r"[^/_][^/]*|_paper",
         file=r"(?!steps/)([^/]+/)?[^/]+",
     localrule: True
     conda:

@@ -6,6 +6,7 @@ rule score:
         outputs("score"),
     log:
         log_file("score"),
+    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("score")
@@ -27,6 +28,7 @@ rule select:
         outputs("select"),
     log:
         log_file("select"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -68,9 +70,10 @@ rule validate:
         outputs("validate"),
     log:
         log_file("validate"),
+    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: cores("validate")
     resources:
         mem_mb=memory("validate"),
         runtime=minutes("validate"),
@@ -88,6 +91,7 @@ rule choose:
         outputs("choose"),
     log:
         log_file("choose"),
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -96,5 +100,26 @@ rule choose:
         runtime=minutes("choose"),
     params:
         command=command("choose"),
+    shell:
+        "{params.command}"
+
+
+rule sample:
+    """Select all members of the new clusters, or random ones."""
+    input:
+        inputs("sample"),
+    output:
+        outputs("sample"),
+    log:
+        log_file("sample"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("sample"),
+        runtime=minutes("sample"),
+    params:
+        command=command("sample"),
     shell:
         "{params.command}"

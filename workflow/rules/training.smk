@@ -1,5 +1,5 @@
 rule baseline:
-    """Train SimGCD."""
+    """Train SimGCD or GCD."""
     input:
         inputs("baseline"),
     output:
@@ -27,6 +27,7 @@ rule features:
         outputs("features"),
     log:
         log_file("features"),
+    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("features")
@@ -48,9 +49,10 @@ rule predict:
         outputs("predict"),
     log:
         log_file("predict"),
+    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: cores("predict")
     resources:
         mem_mb=memory("predict"),
         runtime=minutes("predict"),
@@ -61,7 +63,7 @@ rule predict:
 
 
 rule retrain:
-    """Train SimGCD again, with the chosen images as labelled ones."""
+    """Train the baseline again, with the chosen images as labelled ones."""
     input:
         inputs("retrain"),
     output:

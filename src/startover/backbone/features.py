@@ -11,7 +11,7 @@ BATCH_VIEWS = 256
 
 
 @torch.no_grad()
-def extract(block: FoldedBlock, source: Source, count: int) -> np.ndarray:
+def extract(block: FoldedBlock, source: Source, count: int, *, quietly: bool = False) -> np.ndarray:
     """(count, D) unit-length features of the source's images."""
     block.to(source.device)
     batches = np.split(np.arange(count), range(BATCH_VIEWS, count, BATCH_VIEWS))
@@ -20,5 +20,6 @@ def extract(block: FoldedBlock, source: Source, count: int) -> np.ndarray:
     progress = Progress(count, "images")
     for images, tokens in zip(batches, source.stream(requests), strict=True):
         features[images] = torch.nn.functional.normalize(block(tokens)).cpu().numpy()
-        progress.advance(len(images))
+        if not quietly:
+            progress.advance(len(images))
     return features

@@ -13,13 +13,13 @@ class Entry(NamedTuple):
     truth: str | None  # the hidden label of an unlabelled image
 
 
+class Sizes(NamedTuple):
+    training: int
+    test: int
+    classes: int
+
+
 class Listing(NamedTuple):
     entries: list[Entry]
     classes: int | None  # old plus new, where the benchmark publishes it
-
-
-def training_entry(id_: str, path: str, name: str, *, labelled: bool) -> Entry:
-    """A benchmark's training image, whose class is either shown or hidden."""
-    if labelled:
-        return Entry(id_, path, "labelled", name, None)
-    return Entry(id_, path, "unlabelled", None, name)
+    sizes: Sizes | None = None  # of a copy in a benchmark's layout

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from startover.datasets.survey import Dataset
@@ -29,3 +30,20 @@ def build_manifest(dataset: Dataset) -> pd.DataFrame:
 def training_rows(manifest: Path) -> pd.DataFrame:
     table = read_table(manifest)
     return table[table["split"] != "validation"].reset_index(drop=True)
+
+
+def with_selection(rows: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
+    """These manifest rows, with each selected image labelled as its cluster."""
+    clusters = rows["id"].map(selection.set_index("id")["cluster"])
+    return rows.assign(class_index=clusters.fillna(rows["class_index"]).astype("int64"))
+
+
+def predictions_table(
+    rows: pd.DataFrame, clusters: np.ndarray, confidences: np.ndarray
+) -> pd.DataFrame:
+    """The predictions for these manifest rows. A labelled image keeps its class."""
+    labelled = rows["class_index"] >= 0
+    return rows[["id"]].assign(
+        cluster=np.where(labelled, rows["class_index"], clusters),
+        confidence=np.where(labelled, 1, confidences),
+    )

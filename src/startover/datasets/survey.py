@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from startover.datasets import cub, digits, table
-from startover.datasets.entries import Entry, Listing
+from startover.datasets import digits, table
+from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
+from startover.datasets.entries import Entry, Listing, Sizes
 from startover.datasets.hashes import hash_files
 from startover.errors import UserError
 from startover.files import digest
 
 READERS: dict[str, Callable[[Path], Listing]] = {
-    "cub": cub.read,
+    **{layout: benchmark.read for layout, benchmark in BENCHMARKS.items()},
     "digits": digits.read,
     "table": table.read,
 }
@@ -22,6 +23,7 @@ class Dataset:
     entries: list[Entry]  # sorted by id, so that nothing depends on the order of rows
     hashes: list[str]
     classes: int | None
+    sizes: Sizes | None
 
     def images(self) -> list[tuple[str, bool]]:
         """Each distinct image's hash, and whether it is trained on."""
@@ -51,23 +53,24 @@ class Survey:
     old_classes: int
     classes: int | None
     has_truth: bool
+    shortfall: str | None  # how it differs from the benchmark whose layout it has
 
 
 def load(layout: str, path: str, cache: Path, expected: dict[str, str] | None = None) -> Dataset:
     """Read a dataset. With `expected` fingerprints, refuse one that has changed since."""
     try:
-        entries, classes = READERS[layout](Path(path))
+        entries, classes, sizes = READERS[layout](Path(path))
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
     entries.sort()
     hashes = hash_files([entry.path for entry in entries], cache / f"{digest(path)}.json", path)
-    dataset = Dataset(entries, hashes, classes)
+    dataset = Dataset(entries, hashes, classes, sizes)
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")
     return dataset
 
 
-def survey(dataset: Dataset) -> Survey:
+def survey(dataset: Dataset, layout: str) -> Survey:
     splits = [entry.split for entry in dataset.entries]
     return Survey(
         {part: dataset.fingerprint(part) for part in ("images", "paths", "labels", "truth")},
@@ -76,4 +79,5 @@ def survey(dataset: Dataset) -> Survey:
         old_classes=len({entry.label for entry in dataset.entries if entry.split == "labelled"}),
         classes=dataset.classes,
         has_truth=any(entry.truth for entry in dataset.entries),
+        shortfall=shortfall(layout, dataset.sizes),
     )

@@ -8,9 +8,8 @@ from startover.files import digest
 
 SOURCE = Path(__file__).parents[2]
 # These move data and words about, and decide no result.
-PLUMBING = {
-    f"startover.{name}" for name in ("devices", "errors", "files", "progress", "tables", "tensors")
-}
+MOVERS = ("devices", "errors", "files", "gpus", "plan.code", "progress", "tables", "tensors")
+PLUMBING = {f"startover.{name}" for name in MOVERS}
 # What these decide reaches the stages as fingerprints of the data itself.
 PLUMBING.add("startover.datasets.survey")
 

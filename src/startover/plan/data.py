@@ -1,21 +1,27 @@
-"""The steps that all methods share: from a dataset's files to its manifest and its views."""
+"""The steps that all methods share: from a dataset's files to its views and its class count."""
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from startover.config import DatasetSettings, Settings
+from startover.config import BenchmarkSettings, DatasetSettings, Settings
+from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import Survey
 from startover.errors import UserError
 from startover.files import digest
+from startover.gpus import LARGE_IMAGES
 from startover.plan.code import code_digest
+from startover.plan.location import RESULTS, dataset_path
 from startover.plan.step import File, Step
+from startover.selection.usual import usual_neighbours
 
-RESULTS = "results"
 VIEWS_PER_BANK_JOB = 50_000
-FINE_GRAINED_NEIGHBOURS = 15
+MOST_BANK_JOBS = 100
+ENTROPY_WEIGHT = 2.0
+LONG_STAGES = {"bank", "baseline", "round", "retrain", "cluster", "count", "time_search"}
+LONG_WHEN_LARGE = {"images", "features", "predict", "score", "validate"}
 
 
 def banks_folder(settings: Settings) -> str:
@@ -27,22 +33,6 @@ def backbone_step(settings: Settings) -> Step:
     return Step("backbone", f"{RESULTS}/_backbones/{settings.backbone}", settings=chosen)
 
 
-def dataset_path(name: str, dataset: DatasetSettings) -> str:
-    if dataset.layout == "digits":
-        if dataset.path:
-            raise UserError(f"Remove datasets.{name}.path: the digits come with scikit-learn.")
-        return os.path.abspath(f"{RESULTS}/_digits")
-    if not dataset.path:
-        raise UserError(f"datasets.{name}.path is missing. It must say where the dataset lies.")
-    path = os.path.abspath(os.path.expanduser(dataset.path))
-    if not os.path.exists(path):
-        raise UserError(
-            f"The dataset '{name}' is not at {path}. Put it there or change datasets.{name}.path; "
-            "a relative path starts at the working directory."
-        )
-    return path
-
-
 @dataclass(frozen=True)
 class Data:
     name: str
@@ -51,20 +41,39 @@ class Data:
     cache: str
 
     def __post_init__(self) -> None:
-        path, survey = self.dataset.path, self.survey
+        path, layout, survey = self.dataset.path, self.dataset.layout, self.survey
+        # CUB's three lists must agree with each other, so no accident shortens them.
+        if survey.shortfall and self.name == layout != "cub":
+            raise UserError(
+                f"{path} is not all of {layout}: it has {survey.shortfall}. Unpack the download "
+                "again or, to run on a subset, give the dataset another name."
+            )
         if not survey.labelled:
             raise UserError(f"{path} has no labelled image. Label some images of each known class.")
         if not survey.unlabelled:
             raise UserError(f"{path} has no unlabelled image. Leave the label of some empty.")
-        if not survey.old_classes <= self.classes <= self.size:
+        if isinstance(self.classes, int) and not survey.old_classes <= self.classes <= self.size:
             raise UserError(
-                f"Set datasets.{self.name}.classes to the number of classes, old plus new: "
-                f"from the {survey.old_classes} that have labels up to {self.size}, one per image."
+                f"Set datasets.{self.name}.classes to auto, or to the number of classes, old plus "
+                f"new: from the {survey.old_classes} with labels up to {self.size}, one per image."
             )
+
+    def varied(self, **changes: Any) -> "Data":
+        """The same data under other settings, top-level ones or the dataset's own."""
+        own = {key: changes.pop(key) for key in DatasetSettings.model_fields if key in changes}
+        datasets = {self.name: self.dataset.model_copy(update=own)}
+        settings = self.settings.model_copy(update=changes | {"datasets": datasets})
+        return replace(self, settings=settings)
 
     @property
     def dataset(self) -> DatasetSettings:
         return self.settings.datasets[self.name]
+
+    @property
+    def benchmark(self) -> str | None:
+        """The benchmark of which this is a whole copy."""
+        whole = self.dataset.layout in BENCHMARKS and not self.survey.shortfall
+        return self.dataset.layout if whole else None
 
     @property
     def place(self) -> str:
@@ -75,15 +84,54 @@ class Data:
         return self.survey.labelled + self.survey.unlabelled
 
     @property
-    def classes(self) -> int:
-        return self.dataset.classes or self.survey.classes or 0
+    def large(self) -> bool:
+        return self.size >= LARGE_IMAGES
 
     @property
-    def neighbours(self) -> int:
-        usual = min(max(self.size // (2 * self.classes), 5), 200)
-        if self.dataset.layout == "cub":
-            usual = FINE_GRAINED_NEIGHBOURS
-        return min(self.dataset.neighbours or usual, self.size - 1)
+    def views(self) -> int | str:
+        return self.dataset.views or self.settings.views
+
+    def queues(self, stage: str) -> bool:
+        """Whether the step is worth a cluster job. The others take seconds on the login node."""
+        live = stage == "features" and self.views == "live"
+        return stage in LONG_STAGES or live or (self.large and stage in LONG_WHEN_LARGE)
+
+    def device(self, stage: str) -> str:
+        """The login node need not have the GPU that `cuda` insists on."""
+        relaxed = self.settings.device == "cuda" and not self.queues(stage)
+        return "auto" if relaxed else self.settings.device
+
+    def _own(self, key: str, otherwise: Any) -> Any:
+        """The dataset's setting, or else its layout's."""
+        published = self.settings.benchmarks.get(self.dataset.layout, BenchmarkSettings())
+        values = (getattr(self.dataset, key), getattr(published, key))
+        return next((value for value in values if value is not None), otherwise)
+
+    @property
+    def entropy_weight(self) -> float:
+        return self._own("entropy_weight", ENTROPY_WEIGHT)
+
+    @property
+    def processes(self) -> int:
+        return self._own("processes", 1)
+
+    @cached_property
+    def classes(self) -> int | File:
+        if self.dataset.classes != "auto":
+            return self.dataset.classes or self.survey.classes or 0
+        inputs: dict[str, Any] = {
+            "manifest": self.manifest["manifest.parquet"],
+            "features": self.pretrained,
+        }
+        return Step("count", f"{self.place}/pretrained", inputs)["count.json"]
+
+    @property
+    def neighbours(self) -> int | File:
+        if given := self._own("neighbours", None):
+            return min(given, self.size - 1)
+        if isinstance(self.classes, File):
+            return self.classes
+        return usual_neighbours(self.size, self.classes)
 
     @property
     def cropper(self) -> dict[str, Any]:
@@ -134,10 +182,10 @@ class Data:
 
     @cached_property
     def bank_parts(self) -> tuple[Step, ...]:
-        views = self.settings.views
-        if views == "live":
+        views = self.views
+        if isinstance(views, str):
             return ()
-        parts = math.ceil(self.size * views / VIEWS_PER_BANK_JOB)
+        parts = min(math.ceil(self.size * views / VIEWS_PER_BANK_JOB), MOST_BANK_JOBS)
         return tuple(
             Step(
                 "bank",
@@ -149,6 +197,12 @@ class Data:
             for part in range(parts)
         )
 
+    @cached_property
+    def pretrained(self) -> File:
+        """The pretrained features."""
+        model: dict[str, Any] = {"model": self.backbone["model.safetensors"]}
+        return self.viewing("features", f"{self.place}/pretrained", model, {})["features.parquet"]
+
     def viewing(
         self,
         stage: str,
@@ -159,7 +213,7 @@ class Data:
         number: int | None = None,
     ) -> Step:
         """A step that reads views of the manifest's images."""
-        source: dict[str, Any] = {"bank": self.bank, "views": self.settings.views}
+        source: dict[str, Any] = {"bank": self.bank, "views": self.views}
         if not self.bank_parts:
             source = {"vit": str(self.backbone["vit.safetensors"]), "cropper": self.cropper}
         return Step(
@@ -167,9 +221,9 @@ class Data:
             place,
             {"manifest": self.manifest["manifest.parquet"], **inputs},
             settings,
-            {"source": source, "device": self.settings.device},
+            {"source": source, "device": self.device(stage)},
             after=self.bank_parts or (self.images, self.backbone),
-            basis=[self.bank_name, self.settings.views],
+            basis=[self.bank_name, self.views],
             seed=seed,
             round=number,
         )

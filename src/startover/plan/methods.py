@@ -1,65 +1,168 @@
 """The methods, each as a chain of steps."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from startover.errors import UserError
 from startover.plan.data import Data
-from startover.plan.step import File, Step, lineage
+from startover.plan.step import File, Step
 
 
 class Run(NamedTuple):
     """A method with one seed."""
 
-    predict: Step
+    predict: Step | None  # None if the method ends at its selection
     choose: Step | None = None
 
 
-def simgcd(data: Data, seed: int) -> Run:
-    place = f"{data.place}/simgcd/seed-{seed}"
-    return Run(_train(data, "baseline", place, seed, data.settings.baseline_epochs, {}))
+class Adopted(NamedTuple):
+    """What the plan knows of another method's clusters, for one seed."""
+
+    file: str
+    fingerprint: str
+    classes: int
 
 
-def simgcd_sel(data: Data, seed: int) -> Run:
+Method = Callable[[Data, int], Run]
+
+
+def kmeans(data: Data, seed: int) -> Run:
+    place = f"{data.place}/kmeans/seed-{seed}"
+    return Run(_cluster(data, place, seed, {"features": data.pretrained}, guided=False))
+
+
+def baseline(method: str, data: Data, seed: int) -> Run:
+    place = f"{data.place}/{method}/seed-{seed}"
+    return Run(_train(method, data, place, seed))
+
+
+def with_all(method: str, data: Data, seed: int) -> Run:
+    _need_new_clusters(data, method)
+    place = f"{data.place}/{method}_all/seed-{seed}"
+    first = _train(method, data, f"{data.place}/{method}/seed-{seed}", seed)
+    everyone = _sample(data, first, place, seed)
+    return Run(_train(method, data, place, seed, everyone), everyone)
+
+
+def with_selection(method: str, data: Data, seed: int, number: int | None = None) -> Run:
+    """With `number`, retrain from that round's selection and not from the best round's."""
+    _need_new_clusters(data, method)
+    place = f"{data.place}/{method}_sel/gamma-{data.settings.gamma}/seed-{seed}"
+    first = _train(method, data, f"{data.place}/{method}/seed-{seed}", seed)
+    choose = _selection(data, first, place, seed)
+    twin = None
+    if number:  # one of the rounds is the best, and its retraining is not done twice
+        twin = _model(method, data, place, seed, choose)
+        choose = _selection(data, first, place, seed, number)
+    return Run(_train(method, data, place, seed, choose, twin), choose)
+
+
+METHODS: dict[str, Method] = {
+    "kmeans": kmeans,
+    **{
+        method + suffix: partial(chain, method)
+        for method in ("gcd", "simgcd")
+        for suffix, chain in {"": baseline, "_all": with_all, "_sel": with_selection}.items()  # type: ignore[arg-type]
+    },
+}
+
+
+def adopted(name: str, found: dict[int, Adopted], selects: bool, data: Data, seed: int) -> Run:
+    """A user's own baseline, or the selection from it."""
+    file, fingerprint, classes = found[seed]
+    adopt = Step(
+        "adopt",
+        f"{data.place}/{name}/seed-{seed}",
+        {"manifest": data.manifest["manifest.parquet"]},
+        {"seed": seed, "expected": fingerprint},
+        {"file": file},
+        seed=seed,
+    )
+    if not selects:
+        return Run(adopt)
+    if classes <= data.survey.old_classes:
+        raise UserError(f"Every cluster in {file} is an old class, so there is nothing to select.")
+    place = f"{data.place}/{name}_sel/gamma-{data.settings.gamma}/seed-{seed}"
+    return Run(None, _selection(data.varied(classes=classes), adopt, place, seed))
+
+
+def _need_new_clusters(data: Data, method: str) -> None:
     if data.classes == data.survey.old_classes:
         raise UserError(
             f"All {data.classes} classes of '{data.name}' have labels, so there is no new cluster "
-            f"to select from. Raise datasets.{data.name}.classes, or ask for the method simgcd."
+            f"to select from. Raise datasets.{data.name}.classes, or ask for the method {method}."
         )
-    place = f"{data.place}/simgcd_sel/gamma-{data.settings.gamma}/seed-{seed}"
-    choose = _rounds(data, simgcd(data, seed).predict, place, seed)
-    chosen: dict[str, File] = {"selected": choose["selected.parquet"]}
-    return Run(_train(data, "retrain", place, seed, data.settings.retrain_epochs, chosen), choose)
-
-
-METHODS: dict[str, Callable[[Data, int], Run]] = {"simgcd": simgcd, "simgcd_sel": simgcd_sel}
 
 
 def _recipe(data: Data, seed: int, epochs: int) -> dict[str, Any]:
     rate = data.settings.block_lr
-    return {"classes": data.classes, "epochs": epochs, "block_lr": rate, "seed": seed}
+    return {"epochs": epochs, "block_lr": rate, "seed": seed, "processes": data.processes}
+
+
+def _model(
+    method: str, data: Data, place: str, seed: int, choose: Step | None, twin: File | None = None
+) -> File:
+    """A training from the pretrained weights: the baseline or, after a choice, the retraining."""
+    inputs: dict[str, Any] = {"start": data.backbone["model.safetensors"]}
+    stage, epochs = "baseline", data.settings.baseline_epochs
+    if choose:
+        stage, epochs = "retrain", data.settings.retrain_epochs
+        inputs |= {"selected": choose["selected.parquet"]} | ({"twin": twin} if twin else {})
+    recipe = _recipe(data, seed, epochs) | {"method": method}
+    if method == "simgcd":
+        recipe |= {"classes": data.classes, "entropy_weight": data.entropy_weight}
+    return data.viewing(stage, place, inputs, recipe, seed)["model.safetensors"]
 
 
 def _train(
-    data: Data, stage: str, place: str, seed: int, epochs: int, more: dict[str, File]
+    method: str,
+    data: Data,
+    place: str,
+    seed: int,
+    choose: Step | None = None,
+    twin: File | None = None,
 ) -> Step:
-    """SimGCD from the pretrained weights, its features, and its predictions."""
-    recipe = _recipe(data, seed, epochs) | {"entropy_weight": data.dataset.entropy_weight}
-    start = data.backbone["model.safetensors"]
-    model = data.viewing(stage, place, {"start": start, **more}, recipe, seed)["model.safetensors"]
+    """A training, its features, and its predictions."""
+    model = _model(method, data, place, seed, choose, twin)
     features = data.viewing("features", place, {"model": model}, {}, seed)["features.parquet"]
+    if method == "gcd":
+        fixed = {"selected": choose["selected.parquet"]} if choose else {}
+        return _cluster(data, place, seed, {"features": features, **fixed}, guided=True)
     manifest = data.manifest["manifest.parquet"]
     inputs: dict[str, Any] = {"manifest": manifest, "model": model, "features": features}
     return Step("predict", place, inputs, seed=seed)
 
 
-def _rounds(data: Data, baseline: Step, place: str, seed: int) -> Step:
-    """Score, select, train and validate round after round, then choose one."""
+def _cluster(data: Data, place: str, seed: int, inputs: dict[str, Any], *, guided: bool) -> Step:
+    inputs = {"manifest": data.manifest["manifest.parquet"], **inputs}
+    settings = {"guided": guided, "classes": data.classes, "seed": seed}
+    return Step("cluster", place, inputs, settings, seed=seed)
+
+
+def _sample(data: Data, first: Step, place: str, seed: int, **like: File) -> Step:
+    inputs: dict[str, Any] = {
+        "manifest": data.manifest["manifest.parquet"],
+        "predictions": first["predictions.parquet"],
+    }
+    return Step("sample", place, inputs | like, {"seed": seed}, seed=seed)
+
+
+def _selection(data: Data, first: Step, place: str, seed: int, number: int | None = None) -> Step:
+    rounds = _rounds(data, first, place, seed)
+    choose = Step("choose", place, rounds, {"number": number} if number else {}, seed=seed)
+    if data.settings.strategy == "random":
+        return _sample(data, first, place, seed, like=choose["selected.parquet"])
+    return choose
+
+
+def _rounds(data: Data, baseline: Step, place: str, seed: int) -> dict[str, Any]:
+    """Score, select, train and validate round after round: the inputs of the choice."""
     settings = data.settings
     manifest: dict[str, Any] = {"manifest": data.manifest["manifest.parquet"]}
-    selector = data.backbone["model.safetensors"]
-    pretrained = data.viewing("features", f"{data.place}/pretrained", {"model": selector}, {})
-    features = pretrained["features.parquet"]
+    selector, features = data.backbone["model.safetensors"], data.pretrained
+    rule = {"gamma": str(settings.gamma), "constrained": settings.strategy != "unconstrained"}
+    recipe = _recipe(data, seed, settings.round_epochs) | {"terms": settings.round_loss}
     selections: list[Step] = []
     validations: list[Step] = []
     for number in range(1, settings.rounds + 1):
@@ -70,7 +173,7 @@ def _rounds(data: Data, baseline: Step, place: str, seed: int) -> Step:
             here if selections else baseline.place,  # the first scores serve every gamma
             {"features": features, "predictions": baseline["predictions.parquet"]},
             {"neighbours": data.neighbours},
-            {"device": settings.device},
+            {"device": data.device("score")},
             **when,
         )
         first = {"first": selections[0]["selection.json"]} if selections else {}
@@ -78,71 +181,19 @@ def _rounds(data: Data, baseline: Step, place: str, seed: int) -> Step:
             "select",
             here,
             manifest | {"scores": score["scores.parquet"]} | first,
-            {"classes": data.classes, "gamma": str(settings.gamma)},
+            rule | {"classes": data.classes},
             **when,
         )
         picked = {"selection": select["selection.parquet"], "summary": select["selection.json"]}
-        recipe = _recipe(data, seed, settings.round_epochs) | {"number": number}
-        trained = data.viewing("round", here, {"start": selector, **picked}, recipe, seed, number)
+        own = recipe | {"classes": data.classes, "number": number}
+        trained = data.viewing("round", here, {"start": selector, **picked}, own, seed, number)
         selector, features = trained["model.safetensors"], trained["features.parquet"]
         selections.append(select)
         validations.append(
             Step("validate", here, manifest | {"features": features}, {"seed": seed}, **when)
         )
-    rounds: dict[str, Any] = {
+    return {
         "selections": [step["selection.parquet"] for step in selections],
         "summaries": [step["selection.json"] for step in selections],
         "validations": [step["validation.json"] for step in validations],
     }
-    return Step("choose", place, rounds, seed=seed)
-
-
-def final_steps(data: Data, method: str) -> list[Step]:
-    """The steps whose outputs appear in results/{dataset}/{method}."""
-    settings = data.settings
-    runs = [METHODS[method](data, seed) for seed in settings.seeds]
-    place = runs[0].predict.place.rpartition("/")[0]
-    earlier = lineage(*(run.predict for run in runs))
-    trainings = [step for step in earlier if step.stage in {"baseline", "round", "retrain"}]
-    manifest = data.manifest["manifest.parquet"]
-    collect = Step(
-        "collect",
-        place,
-        {
-            "manifest": manifest,
-            "predictions": [run.predict["predictions.parquet"] for run in runs],
-            "losses": [step["losses.parquet"] for step in trainings],
-        },
-        {"seeds": settings.seeds},
-        {"steps": tuple([step.stage, step.seed, step.round, step.folder] for step in earlier)},
-        basis=data.manifest.key,  # the predictions show the images' paths
-    )
-    steps = [collect]
-    judged: dict[str, Any] = {"manifest": manifest, "predictions": collect["predictions.parquet"]}
-    if choices := [run.choose for run in runs if run.choose]:
-        tables: dict[str, Any] = {
-            name: [step[f"{name}.parquet"] for step in choices]
-            for name in ("selected", "selections", "rounds")
-        }
-        steps.append(Step("collect_rounds", place, tables, {"seeds": settings.seeds}))
-        judged |= {name: steps[-1][f"{name}.parquet"] for name in ("selections", "rounds")}
-    if data.survey.has_truth:
-        judged["truth"] = data.truth["truth.parquet"]
-        about = {"dataset": data.name, "method": method, "settings": _used(data, bool(choices))}
-        steps.append(Step("evaluate", place, judged, {"about": about}))
-    return steps
-
-
-def _used(data: Data, selects: bool) -> dict[str, Any]:
-    """The settings that decide a method's result, with their defaults worked out."""
-    names = {"backbone", "image_size", "views", "block_lr", "seeds", "baseline_epochs"}
-    used = {
-        "layout": data.dataset.layout,
-        "classes": data.classes,
-        "entropy_weight": data.dataset.entropy_weight,
-        "flip": data.cropper["flip"],
-    }
-    if selects:
-        names |= {"gamma", "rounds", "round_epochs", "retrain_epochs"}
-        used["neighbours"] = data.neighbours
-    return data.settings.model_dump(include=names) | used

@@ -2,42 +2,56 @@
 
 import math
 
-from startover.plan.data import VIEWS_PER_BANK_JOB, Data
+from startover.plan.data import Data
 
-NETWORK_STAGES = {"bank", "baseline", "features", "round", "retrain"}
-LARGE_SEARCH_IMAGES = 20_000  # one core searches fewer in seconds
-THREADS = 8
+TRAININGS = {"baseline", "round", "retrain"}
+NETWORK_STAGES = TRAININGS | {"bank", "features"}
+GPU_STAGES = NETWORK_STAGES | {"score", "time_search"}
+THREADS, LIGHT_THREADS = 8, {"images": 4, "features": 4}
 # Views a minute of ViT-B/16 at 224 pixels, on a slow device: (frozen blocks, training step).
-SPEEDS = {"cpu": (120, 30_000), "gpu": (12_000, 300_000)}
-
-
-def _heavy(stage: str, data: Data) -> bool:
-    return stage in NETWORK_STAGES or (stage == "score" and data.size >= LARGE_SEARCH_IMAGES)
+SPEEDS = {"cpu": (120, 20_000), "gpu": (12_000, 300_000)}
+# Images a minute, for all that does not run the network.
+IMAGES_PER_MINUTE = {"cluster": 2_000, "count": 2_000, "images": 5_000}
+PAIRS_PER_MINUTE = {"cpu": 2e9, "gpu": 5e10}
 
 
 def threads(stage: str, data: Data) -> int:
-    return THREADS if _heavy(stage, data) else 1
+    if not data.queues(stage):
+        return LIGHT_THREADS.get(stage, 1)
+    return THREADS * (data.processes if stage in TRAININGS else 1)
 
 
 def gpus(stage: str, data: Data) -> int:
-    return int(_heavy(stage, data) and data.settings.device != "cpu")
+    """Whatever `device` says: that decides only whether a job uses what it is given."""
+    if stage in TRAININGS:
+        return data.processes
+    return int(stage in GPU_STAGES and data.queues(stage))
 
 
 def memory_mb(stage: str, data: Data) -> int:
-    """Libraries and a network, then a few copies of the features. The bank is not held."""
+    """Libraries and a network in each process, then a few copies of the features. No bank."""
+    if stage in TRAININGS:
+        return data.processes * (6000 + data.size // 500) + data.size // 100
     return (6000 if stage in NETWORK_STAGES else 2000) + data.size // 50
 
 
 def minutes(stage: str, data: Data) -> int:
+    """Of the configured settings; a job that needs longer is retried, and goes on where it was."""
     settings = data.settings
-    frozen, banked = SPEEDS["gpu" if gpus(stage, data) else "cpu"]
-    views = {
-        "baseline": 2 * data.size * settings.baseline_epochs,
-        "round": 2 * data.size * settings.round_epochs,
-        "retrain": 2 * data.size * settings.retrain_epochs,
-    }.get(stage, data.size)
-    if stage == "bank" and settings.views != "live":
-        views = min(data.size * settings.views, VIEWS_PER_BANK_JOB)
-    from_pixels = stage == "bank" or (stage in NETWORK_STAGES and settings.views == "live")
+    device = "cpu" if settings.device == "cpu" or not gpus(stage, data) else "gpu"
+    if stage in ("score", "time_search"):
+        return 10 + math.ceil(data.size**2 / PAIRS_PER_MINUTE[device])
+    if stage not in NETWORK_STAGES:
+        return 10 + data.size // IMAGES_PER_MINUTE.get(stage, 50_000)
+    epochs = {
+        "baseline": settings.baseline_epochs,
+        "round": settings.round_epochs,
+        "retrain": settings.retrain_epochs,
+    }
+    views = 2 * data.size * epochs[stage] / data.processes if stage in epochs else data.size
+    if stage == "bank":
+        views = data.size * int(data.views) / len(data.bank_parts)
+    frozen, banked = SPEEDS[device]
     scale = max(1, (settings.image_size / 224) ** 2)
-    return 10 + math.ceil(scale * views / (frozen if from_pixels else banked))
+    speed = frozen if stage == "bank" or data.views == "live" else banked
+    return 10 + math.ceil(scale * views / speed)

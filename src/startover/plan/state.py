@@ -1,59 +1,56 @@
-"""What of a plan is already on disk."""
+"""What of a plan is already on disk. File times play no part, so results can be copied."""
 
 import filecmp
 import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from startover.errors import UserError
 from startover.files import read_json
-from startover.plan.step import SUPPLIES, File, Step, lineage
+from startover.plan.step import SUPPLIES, File, Step
 
 
-def complete(step: Step) -> bool:
-    return all(map(os.path.exists, step.outputs))
+@cache
+def _record(step: Step) -> dict[str, Any] | None:
+    """The step's record, if it had one when the run began and every file in it was whole."""
+    try:
+        record = read_json(Path(step.record))
+        sizes = {f"{step.folder}/{name}": size for name, size in record["sizes"].items()}
+        if step.stage == "bank":
+            shards = read_json(Path(str(step["shards.json"])))["shards"]
+            sizes |= {f"{step.context['bank']}/{name}": size for name, size in shards.items()}
+        whole = all(os.path.getsize(path) == size for path, size in sizes.items())
+    except (UserError, OSError, KeyError):
+        return None
+    return record if whole else None
 
 
 @cache
 def finished(step: Step) -> bool:
-    """Whether the step was complete when the run began, with all before it but the supplies."""
-    before = (file.step for file in step.needs() if file.step.stage not in SUPPLIES)
-    return complete(step) and all(map(finished, before))
+    """Whether the step is whole, and was made from the earlier steps' present files."""
+    record = _record(step)
+    before = {file.step for file in step.needs() if file.step.stage not in SUPPLIES}
+    return bool(record and all(finished(e) and _run(e) in record["used"] for e in before))
+
+
+def _run(step: Step) -> str:
+    return (_record(step) or {})["run"]
 
 
 def required(step: Step) -> list[File]:
     """The files that must exist before the step. A finished one needs no supply made again."""
-    return [file for file in step.needs() if not finished(step) or complete(file.step)]
-
-
-def gaps(*steps: Step) -> list[str]:
-    """The outputs of earlier steps that were deleted after a later step had used them."""
-    used = (file.step for step in lineage(*steps) if complete(step) for file in step.needs())
-    earlier = (step for step in (*steps, *used) if step in steps or step.stage not in SUPPLIES)
-    return sorted({path for step in earlier for path in step.outputs if not os.path.exists(path)})
+    return [file for file in step.needs() if not finished(step) or finished(file.step)]
 
 
 def outdated(published: Mapping[str, File | None]) -> bool:
-    """Whether a fixed path shows anything but the configured result."""
+    """Whether a fixed path shows anything but the configured result, or will once that is made."""
     return not all(
-        _same(path, str(source)) if source else not os.path.exists(path)
+        finished(source.step) and _same(path, str(source)) if source else not os.path.exists(path)
         for path, source in published.items()
     )
 
 
 def _same(first: str, second: str) -> bool:
-    both = os.path.exists(first) and os.path.exists(second)
-    return both and filecmp.cmp(first, second, shallow=False)
-
-
-def drop_broken_receipt(part: Step, bank: str) -> None:
-    """A bank job's receipt lists its shards. If one is gone or cut short, the job is not done."""
-    receipt = Path(str(part["shards.json"]))
-    try:
-        sizes = read_json(receipt)["shards"]
-        whole = all(os.path.getsize(f"{bank}/{name}") == size for name, size in sizes.items())
-    except (UserError, OSError):
-        whole = False
-    if not whole:
-        receipt.unlink(missing_ok=True)
+    return os.path.exists(first) and filecmp.cmp(first, second, shallow=False)

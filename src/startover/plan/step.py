@@ -15,6 +15,7 @@ from startover.plan.code import code_digest
 RECORD = "step.json"
 OUTPUTS = {
     "backbone": ("vit.safetensors", "model.safetensors"),
+    "download": (),
     "images": ("images.parquet",),
     "manifest": ("manifest.parquet",),
     "truth": ("truth.parquet",),
@@ -22,15 +23,24 @@ OUTPUTS = {
     "baseline": ("model.safetensors", "losses.parquet"),
     "features": ("features.parquet",),
     "predict": ("predictions.parquet",),
+    "cluster": ("predictions.parquet",),
+    "adopt": ("predictions.parquet",),
+    "count": ("count.json", "counts.parquet"),
     "score": ("scores.parquet",),
     "select": ("selection.parquet", "selection.json"),
     "round": ("model.safetensors", "losses.parquet", "features.parquet"),
     "validate": ("validation.json",),
     "choose": ("selected.parquet", "selections.parquet", "rounds.parquet"),
+    "sample": ("selected.parquet", "selections.parquet", "rounds.parquet"),
     "retrain": ("model.safetensors", "losses.parquet"),
     "collect": ("predictions.parquet", "losses.parquet", "steps.parquet"),
-    "collect_rounds": ("selected.parquet", "selections.parquet", "rounds.parquet"),
+    "collect_rounds": (
+        *("selected.parquet", "selections.parquet", "rounds.parquet"),
+        *("pseudo_labelled.parquet", "pseudo_labelled.csv"),
+    ),
     "evaluate": ("acc.json",),
+    "time_search": ("search.json",),
+    "tabulate": ("table.csv", "table.md", "table.png"),
 }
 # Making these again changes no result, so it re-runs nothing, and a finished step does not
 # ask for them: the bank can be deleted, and the images can move.
@@ -60,6 +70,19 @@ class Step:
     seed: int | None = None
     round: int | None = None
 
+    def __post_init__(self) -> None:
+        """A setting that an earlier step works out, such as the number of classes, is an input."""
+        files = {name: value for name, value in self.settings.items() if isinstance(value, File)}
+        rest = {name: value for name, value in self.settings.items() if name not in files}
+        object.__setattr__(self, "inputs", self.inputs | files)
+        object.__setattr__(self, "settings", rest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and self.folder == other.folder
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
+
     def __getitem__(self, name: str) -> File:
         if name not in OUTPUTS[self.stage]:
             raise KeyError(f"{self.stage} writes no {name}")
@@ -77,13 +100,13 @@ class Step:
     def identity(self) -> str:
         return digest([code_digest(self.stage), self.content]) if self.content else self.key
 
-    @property
+    @cached_property
     def folder(self) -> str:
         return f"{self.place}/{self.stage}-{self.key}"
 
     @property
-    def outputs(self) -> list[str]:
-        return [f"{self.folder}/{name}" for name in (*OUTPUTS[self.stage], RECORD)]
+    def record(self) -> str:
+        return f"{self.folder}/{RECORD}"
 
     def needs(self) -> Iterator[File]:
         for files in self.inputs.values():

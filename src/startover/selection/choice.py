@@ -31,11 +31,11 @@ def automatic_gamma(counts: np.ndarray, cap: int) -> tuple[float, int]:
     return float((above - 1 + (omega - low) / (high - low)) / (len(ordered) - 1)), omega
 
 
-def first_of_each(clusters: np.ndarray, order: np.ndarray, omega: int) -> np.ndarray:
-    """Of the rows in `order`, the first `omega` of each cluster, cluster by cluster."""
+def first_of_each(clusters: np.ndarray, order: np.ndarray, omega: int | np.ndarray) -> np.ndarray:
+    """Of the rows in `order`, the first `omega` or `omega[cluster]` of each cluster in turn."""
     grouped = order[np.argsort(clusters[order], kind="stable")]
     rank = np.arange(len(grouped)) - np.searchsorted(clusters[grouped], clusters[grouped])
-    return grouped[rank < omega]
+    return grouped[rank < (omega[clusters[grouped]] if isinstance(omega, np.ndarray) else omega)]
 
 
 def select(

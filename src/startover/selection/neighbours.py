@@ -6,6 +6,7 @@ from typing import NamedTuple
 import faiss
 import numpy as np
 
+from startover import gpus
 from startover.errors import UserError
 from startover.progress import Progress
 
@@ -49,6 +50,17 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
     return result
 
 
+def gpu_allowed(device: str, rows: int) -> bool:
+    """Whether to search on a GPU if there is one. A long search insists on one it was given."""
+    expected = device == "cuda" or (device == "auto" and gpus.granted())
+    if expected and rows >= gpus.LARGE_IMAGES and not faiss.get_num_gpus():
+        raise UserError(
+            "This job has or wants a GPU, but faiss finds none. Install faiss-gpu in place of "
+            "faiss-cpu (make install FAISS=gpu), mend the driver, or set device: cpu."
+        )
+    return device != "cpu"
+
+
 def _blocks(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, range(max(1, size), len(rows), max(1, size)))
 
@@ -69,6 +81,6 @@ def _index(unit: np.ndarray, *, gpu: bool) -> faiss.Index:
         )
     index: faiss.Index = faiss.IndexFlatIP(unit.shape[1])
     if gpu and faiss.get_num_gpus():
-        index = faiss.index_cpu_to_all_gpus(index, ngpu=1)
+        index = faiss.index_cpu_gpus_list(index, gpus=gpus.claim(1, faiss.get_num_gpus()))
     index.add(unit)
     return index

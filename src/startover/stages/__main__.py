@@ -1,7 +1,8 @@
 """Run one stage: python -m startover.stages STAGE --help
 
 The options are the parameters of the stage's `run`. Paths and text are given as they are,
-every other value as JSON.
+every other value as JSON. In place of a whole number may stand a JSON file that holds it under
+the option's name.
 """
 
 import argparse
@@ -9,27 +10,31 @@ import gc
 import importlib
 import inspect
 import json
-import logging
 import os
 import resource
 import shlex
 import sys
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from startover.errors import UserError
-from startover.files import write_json
+from startover.files import read_json, sweep, write_json, writing
 from startover.plan.code import code_digest
 from startover.plan.step import OUTPUTS, RECORD, flag
-from startover.progress import log
+from startover.progress import log, log_to
+from startover.training.checkpoint import CHECKPOINT
 
 PARSERS: dict[Any, dict[str, Any]] = {
     Path: {"type": Path},
     Path | None: {"type": Path},
     list[Path]: {"type": Path, "nargs": "+"},
+    list[Path] | None: {"type": Path, "nargs": "+"},
     str: {"type": str},
+    str | None: {"type": str},
+    int: {"type": lambda word: Path(word) if word.endswith(".json") else int(word)},
     Sequence[Any]: {"type": json.loads, "nargs": "+"},
 }
 
@@ -41,22 +46,32 @@ def parse(stage: str, run: Callable[..., None], words: list[str]) -> dict[str, A
     parser.add_argument("--code", help="stop unless the stage's code has this fingerprint")
     for name, parameter in inspect.signature(run).parameters.items():
         parsing = PARSERS.get(parameter.annotation, {"type": json.loads})
-        parser.add_argument(flag(name), required=parameter.default is parameter.empty, **parsing)
+        required = parameter.default is parameter.empty
+        parser.add_argument(flag(name), required=required, default=parameter.default, **parsing)
     return vars(parser.parse_args(words))
 
 
-def start_log(stage: str, out: Path, command: str) -> None:
-    """Log to the terminal and to log.txt, which begins with the command."""
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "log.txt").write_text(f"{command}\n", encoding="utf-8")
-    name = " ".join(
-        [stage, *(part for part in out.parts[-3:-1] if part.startswith(("seed-", "round-")))]
-    )
-    for handler in logging.StreamHandler(), logging.FileHandler(out / "log.txt", encoding="utf-8"):
-        handler.setFormatter(logging.Formatter(f"%(asctime)s {name}: %(message)s", "%H:%M:%S"))
-        log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
+def perform(stage: str, run: Callable[..., None], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Run the stage. The result tells the plan, later, whether its files are whole and current."""
+    out = arguments["out"]
+    if arguments.pop("code") not in (None, code_digest(stage)):
+        raise UserError("This stage's code has changed since the run was planned. Run again.")
+    given = (value if isinstance(value, list) else [value] for value in arguments.values())
+    records = {
+        path.with_name(RECORD)
+        for paths in given
+        for path in paths
+        if isinstance(path, Path) and path.suffix
+    }
+    used = sorted(read_json(path).get("run", "") for path in records if path.exists())
+    for name, parameter in inspect.signature(run).parameters.items():
+        if parameter.annotation is int and isinstance(arguments[name], Path):
+            arguments[name] = read_json(arguments[name])[name]
+    for folder in out, arguments.get("bank", out):
+        sweep(folder)
+    run(**arguments)
+    sizes = {name: (out / name).stat().st_size for name in OUTPUTS[stage]}
+    return {"run": uuid.uuid4().hex[:12], "used": used, "sizes": sizes}
 
 
 def peak_memory_mb() -> float:
@@ -78,14 +93,17 @@ def main(words: list[str]) -> int:
     gc.freeze()
     gc.enable()
     arguments = parse(stage, run, words[1:])
-    command = shlex.join([sys.executable, "-m", "startover.stages", *words])
-    start_log(stage, arguments["out"], command)
+    command, out = shlex.join([sys.executable, "-m", "startover.stages", *words]), arguments["out"]
     try:
-        if arguments.pop("code") not in (None, code_digest(stage)):
-            raise UserError("This stage's code has changed since the run was planned. Run again.")
-        run(**arguments)
+        with writing(out / "log.txt"):
+            out.mkdir(parents=True, exist_ok=True)
+            (out / RECORD).unlink(missing_ok=True)
+            (out / "log.txt").write_text(f"{command}\n", encoding="utf-8")
+            log_to(out)
+        proof = perform(stage, run, arguments)
         usage = {"seconds": time.monotonic() - started, "peak_memory_mb": peak_memory_mb()}
-        write_json(arguments["out"] / RECORD, {"stage": stage, "command": command, **usage})
+        write_json(out / RECORD, {"stage": stage, "command": command, **usage, **proof})
+        (out / CHECKPOINT).unlink(missing_ok=True)
     except UserError as error:
         log.error(f"Error: {error}")
         return 1

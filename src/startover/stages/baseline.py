@@ -1,13 +1,11 @@
-"""Train SimGCD from the pretrained weights: the baseline or, given a selection, the retraining."""
+"""Train SimGCD or GCD from the pretrained weights: the baseline, or with a selection, again."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from startover.datasets.manifest import training_rows
+from startover.datasets.manifest import training_rows, with_selection
 from startover.tables import read_table
-from startover.training.job import train_and_save, with_selection
-from startover.training.objectives import simgcd
+from startover.training.job import Recipe, Training
 
 
 def run(
@@ -16,24 +14,23 @@ def run(
     manifest: Path,
     start: Path,
     selected: Path | None = None,
+    twin: Path | None = None,
     source: dict[str, Any],
     device: str,
-    classes: int,
+    method: str,
+    classes: int = 0,
+    entropy_weight: float = 0,
     epochs: int,
     block_lr: float,
-    entropy_weight: float,
     seed: int,
+    processes: int,
 ) -> None:
     rows = training_rows(manifest)
-    train_and_save(
-        out,
-        start,
-        with_selection(rows, read_table(selected)) if selected else rows,
-        partial(simgcd, entropy_weight=entropy_weight),
-        source=source,
-        device=device,
-        classes=classes,
-        epochs=epochs,
-        block_lr=block_lr,
-        seed=[seed],
-    )
+    if selected:
+        rows = with_selection(rows, read_table(selected))
+    options = {"entropy_weight": entropy_weight} if method == "simgcd" else {}
+    recipe = Recipe(method, options, classes, epochs, block_lr, [seed], processes)
+    # GCD keeps its best epoch, which only images outside the training set can tell.
+    outside = read_table(manifest).query("split == 'validation' and class_index >= 0")
+    validation = outside if method == "gcd" and len(outside) else None
+    Training(out, start, rows, source, recipe, validation).run(device, twin)

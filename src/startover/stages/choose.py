@@ -1,4 +1,4 @@
-"""Choose the selection that trained the best-validated round, the earliest on ties."""
+"""Choose the selection of the best-validated round, the earliest on ties, or `number`."""
 
 from pathlib import Path
 
@@ -10,13 +10,18 @@ from startover.tables import read_table, stack_tables, write_table
 
 
 def run(
-    *, out: Path, selections: list[Path], summaries: list[Path], validations: list[Path]
+    *,
+    out: Path,
+    selections: list[Path],
+    summaries: list[Path],
+    validations: list[Path],
+    number: int | None = None,
 ) -> None:
     numbers = range(1, len(selections) + 1)
     rounds = pd.DataFrame([read_json(path) for path in summaries]).drop(columns=FORMAT_KEY)
     rounds.insert(0, "round", numbers)
     rounds["validation"] = pd.Series([read_json(p)["accuracy"] for p in validations], dtype=float)
-    chosen = numbers[rounds["validation"].fillna(0).to_numpy().argmax()]
+    chosen = number or numbers[rounds["validation"].fillna(0).to_numpy().argmax()]
     log.info(f"round {chosen} of {len(rounds)}")
     write_table(out / "rounds.parquet", rounds.assign(chosen=rounds["round"] == chosen))
     write_table(out / "selections.parquet", stack_tables(selections, "round", numbers))

@@ -17,7 +17,7 @@ def run(
     out: Path,
     manifest: Path,
     predictions: list[Path],
-    losses: list[Path],
+    losses: list[Path] | None = None,
     seeds: list[int],
     steps: Sequence[Any],
 ) -> None:
@@ -30,7 +30,9 @@ def run(
 
     index = pd.DataFrame(steps, columns=["stage", "seed", "round", "folder"])
     index = index.astype({"seed": "Int64", "round": "Int64"})
-    curves = pd.concat(read_table(path).assign(folder=str(path.parent)) for path in losses)
+    untrained = pd.DataFrame({"folder": pd.Series(dtype="str")})
+    tables = [read_table(path).assign(folder=str(path.parent)) for path in losses or []]
+    curves = pd.concat(tables or [untrained])
     write_table(out / "losses.parquet", index.merge(curves).drop(columns="folder"))
 
     # A deleted bank takes its record with it.

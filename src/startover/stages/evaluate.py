@@ -8,7 +8,7 @@ import pandas as pd
 
 from startover.datasets.manifest import training_rows
 from startover.evaluation.accuracy import accuracy, purity
-from startover.files import write_json
+from startover.files import read_json, write_json
 from startover.progress import log
 from startover.tables import read_table
 
@@ -27,6 +27,7 @@ def run(
     predictions: Path,
     selections: Path | None = None,
     rounds: Path | None = None,
+    count: Path | None = None,
     about: dict[str, Any],
 ) -> None:
     rows, hidden = training_rows(manifest), read_table(truth)
@@ -51,6 +52,11 @@ def run(
             "new": int((~hidden["old"]).sum()),
         },
     }
+    if count:
+        estimated = {name: read_json(count)[name] for name in ("classes", "neighbours")}
+        used = about["settings"]
+        used |= {name: value for name, value in estimated.items() if used.get(name) == "auto"}
+        used["classes_estimated"] = True
     if selections and rounds:
         report["rounds"] = _purities(read_table(rounds), read_table(selections).merge(hidden))
     log.info(", ".join(f"{name.title()} {report[name]:.1f}" for name in GROUPS if figures[name]))

@@ -4,19 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from startover.backbone.features import extract
-from startover.backbone.folded import FoldedBlock, load_block
+from startover.backbone.folded import load_block
 from startover.backbone.source import open_source
 from startover.devices import choose_device
 from startover.tables import read_table, write_features
 
 
 def run(*, out: Path, manifest: Path, model: Path, source: dict[str, Any], device: str) -> None:
-    save_features(out, manifest, load_block(model), source, device)
-
-
-def save_features(
-    out: Path, manifest: Path, block: FoldedBlock, source: dict[str, Any], device: str
-) -> None:
-    rows = read_table(manifest)
+    rows, block = read_table(manifest), load_block(model)
     views = open_source(source, rows, choose_device(device), centre_only=True)
     write_features(out / "features.parquet", rows["id"].tolist(), extract(block, views, len(rows)))

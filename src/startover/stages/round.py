@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from startover.datasets.manifest import training_rows
+from startover.datasets.manifest import training_rows, with_selection
 from startover.files import read_json
 from startover.selection.choice import first_of_each
-from startover.stages.features import save_features
+from startover.stages import features
 from startover.tables import read_table
-from startover.training.job import train_and_save, with_selection
-from startover.training.objectives import selector
+from startover.training.job import MODEL, Recipe, Training
 
 
 def run(
@@ -29,21 +28,15 @@ def run(
     block_lr: float,
     seed: int,
     number: int,
+    terms: str,
+    processes: int,
 ) -> None:
     omega = read_json(summary)["omega"]
-    network = train_and_save(
-        out,
-        start,
-        round_rows(training_rows(manifest), read_table(selection), omega, seed),
-        selector,
-        source=source,
-        device=device,
-        classes=classes,
-        epochs=epochs,
-        block_lr=block_lr,
-        seed=[seed, number],
-    )
-    save_features(out, manifest, network.block, source, device)
+    rows = round_rows(training_rows(manifest), read_table(selection), omega, seed)
+    seeds = [seed, number]
+    recipe = Recipe("selector", {"terms": terms}, classes, epochs, block_lr, seeds, processes)
+    Training(out, start, rows, source, recipe).run(device)
+    features.run(out=out, manifest=manifest, model=out / MODEL, source=source, device=device)
 
 
 def round_rows(rows: pd.DataFrame, selection: pd.DataFrame, omega: int, seed: int) -> pd.DataFrame:

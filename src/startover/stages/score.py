@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from startover.selection.neighbours import nearest_neighbours
+from startover.selection.neighbours import gpu_allowed, nearest_neighbours
 from startover.selection.scores import consistency_scores
 from startover.tables import read_features, read_table, write_table
 
@@ -10,6 +10,6 @@ from startover.tables import read_features, read_table, write_table
 def run(*, out: Path, features: Path, predictions: Path, neighbours: int, device: str) -> None:
     table = read_table(predictions)[["id", "cluster"]]
     vectors = read_features(features, table["id"].tolist())
-    found = nearest_neighbours(vectors, neighbours, gpu=device != "cpu")
+    found = nearest_neighbours(vectors, neighbours, gpu=gpu_allowed(device, len(vectors)))
     scores = consistency_scores(table["cluster"].to_numpy(), *found)
     write_table(out / "scores.parquet", table.assign(**scores._asdict()))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from startover.datasets.manifest import training_rows
+from startover.errors import UserError
 from startover.files import read_json, write_json
 from startover.progress import log
 from startover.selection.choice import agreement_counts, automatic_gamma, omega_for, select
@@ -12,10 +13,22 @@ from startover.tables import read_table, write_table
 
 
 def run(
-    *, out: Path, manifest: Path, scores: Path, first: Path | None = None, classes: int, gamma: str
+    *,
+    out: Path,
+    manifest: Path,
+    scores: Path,
+    first: Path | None = None,
+    classes: int,
+    gamma: str,
+    constrained: bool = True,
 ) -> None:
     labels = training_rows(manifest)["class_index"]
     old = int(labels.max()) + 1
+    if classes <= old:
+        raise UserError(
+            f"All {classes} classes have labels, so there is no new cluster to select from. "
+            "Set the dataset's `classes` to a larger number, or ask for the baseline alone."
+        )
     new, cap = np.arange(old, classes), int((labels >= 0).sum()) // old
     table = read_table(scores)
     clusters = table["cluster"].to_numpy()
@@ -27,6 +40,8 @@ def run(
         omega = omega_for(counts, quantile, cap)
     raised, omega = omega == 0, max(omega, 1)
     rows = select(clusters, table["score"].to_numpy(), table["support"].to_numpy(), new, omega)
+    if not constrained:  # omega is then only the number of images that an old class gives
+        rows, omega = np.flatnonzero((clusters >= old) & (clusters == table["corrected"])), cap
     sizes = np.bincount(clusters[rows], minlength=classes)[new]
     summary = {
         "gamma": quantile,

@@ -2,23 +2,18 @@
 
 from pathlib import Path
 
-from sklearn.cluster import KMeans
-
-from startover.evaluation.accuracy import matched
+from startover.evaluation.validation import clustering_accuracy
 from startover.files import write_json
 from startover.progress import log
 from startover.tables import read_features, read_table
-
-RESTARTS = 10
 
 
 def run(*, out: Path, manifest: Path, features: Path, seed: int) -> None:
     rows = read_table(manifest).query("held_out")
     accuracy = None
     if len(rows):
-        kmeans = KMeans(rows["label"].nunique(), n_init=RESTARTS, random_state=seed)
-        clusters = kmeans.fit_predict(read_features(features, rows["id"].tolist()))
-        accuracy = 100 * float(matched(clusters, rows["label"].to_numpy(str)).mean())
+        vectors = read_features(features, rows["id"].tolist())
+        accuracy = clustering_accuracy(vectors, rows["label"].to_numpy(str), seed)
         log.info(f"{accuracy:.1f}% of {len(rows)} held-out images")
     else:
         log.warning("No class has five labelled images, so none is held out for validation.")

@@ -1,46 +1,129 @@
 """A training from file to file, as the baseline, the rounds and the retraining run it."""
 
+import shutil
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import torch
 
+from startover.backbone.features import extract
 from startover.backbone.source import open_source
-from startover.devices import choose_device
+from startover.devices import choose_devices
+from startover.evaluation.validation import clustering_accuracy
+from startover.files import atomic, content_hash, digest, reading
+from startover.plan.code import code_digest
 from startover.progress import log
 from startover.tables import write_table
+from startover.tensors import read_about, read_tensors
+from startover.training.checkpoint import CHECKPOINT, Pace, made_by
 from startover.training.loop import train
-from startover.training.network import Network, load_network, save_network
-from startover.training.objectives import Objective
+from startover.training.network import (
+    GcdNetwork,
+    Network,
+    load_network,
+    network_arrays,
+    save_model,
+    to_arrays,
+)
+from startover.training.objectives import OBJECTIVES
+from startover.training.parallel import run_on_each, share
+
+MODEL, LOSSES = "model.safetensors", "losses.parquet"
 
 
-def train_and_save(
-    out: Path,
-    start: Path,
-    rows: pd.DataFrame,
-    objective: Objective,
-    *,
-    source: dict[str, Any],
-    device: str,
-    classes: int,
-    epochs: int,
-    block_lr: float,
-    seed: list[int],
-) -> Network:
-    """Train on these manifest rows, whose `class_index` is the label or -1."""
-    views = open_source(source, rows, choose_device(device))
-    labels = rows["class_index"].to_numpy("int64")
-    log.info(f"{len(rows)} images, {(labels >= 0).sum()} with a label, on {views.device}")
-    network, momentum = load_network(start, classes, seed[0])
-    history = train(
-        network, momentum, views, labels, objective, epochs=epochs, block_lr=block_lr, seed=seed
-    )
-    write_table(out / "losses.parquet", pd.DataFrame(list(history)))
-    save_network(out / "model.safetensors", network, momentum)
-    return network
+@dataclass(frozen=True)
+class Recipe:
+    objective: str  # a key of OBJECTIVES
+    options: dict[str, Any]  # its keyword arguments
+    classes: int
+    epochs: int
+    block_lr: float
+    seed: list[int]
+    processes: int = 1
 
 
-def with_selection(rows: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
-    """These manifest rows, with each selected image labelled as its cluster."""
-    clusters = rows["id"].map(selection.set_index("id")["cluster"])
-    return rows.assign(class_index=clusters.fillna(rows["class_index"]).astype("int64"))
+@dataclass(frozen=True)
+class Training:
+    out: Path
+    start: Path
+    rows: pd.DataFrame  # of the manifest; `class_index` is the label or -1
+    source: dict[str, Any]
+    recipe: Recipe
+    validation: pd.DataFrame | None = None  # with these, the best epoch is kept, not the last
+
+    def run(self, device: str, twin: Path | None = None) -> None:
+        """Write the model and its losses. The model `twin` is copied if it is the same."""
+        fingerprint = self._fingerprint()
+        if twin and made_by(twin, fingerprint):
+            log.info(f"the same training as {twin}, which is copied")
+            for name in MODEL, LOSSES:
+                with atomic(self.out / name) as temporary:
+                    shutil.copyfile(twin.with_name(name), temporary)
+        else:
+            devices = choose_devices(device, self.recipe.processes)
+            run_on_each(devices, partial(self._train, fingerprint), self.out)
+
+    def _fingerprint(self) -> str:
+        """Of all that decides the result. A bank's name says what made it; its place does not."""
+        with reading(self.start):
+            start = content_hash(self.start.read_bytes())
+        source = self.source | {"bank": Path(self.source.get("bank", "")).name}
+        tables = (rows for rows in (self.rows, self.validation) if rows is not None)
+        images = [[rows["hash"].tolist(), rows["class_index"].tolist()] for rows in tables]
+        return digest([code_digest("baseline"), asdict(self.recipe), start, source, images])
+
+    def _train(self, fingerprint: str, device: torch.device) -> None:
+        recipe, checkpoint, leads = self.recipe, self.out / CHECKPOINT, share()[0] == 0
+        views = open_source(self.source, self.rows, device)
+        labels = self.rows["class_index"].to_numpy("int64")
+        log.info(f"{len(labels)} images, {(labels >= 0).sum()} with a label, on {device}")
+        history: list[dict[str, float]] = []
+        best: dict[str, np.ndarray] = {}
+        if made_by(checkpoint, fingerprint):
+            history, best = read_about(checkpoint)["history"], read_tensors(checkpoint, "best.")
+            log.info(f"resuming after epoch {len(history)}")
+        kind = GcdNetwork if recipe.objective == "gcd" else Network
+        start = checkpoint if history else self.start
+        network, momentum = load_network(start, recipe.classes, recipe.seed[0], kind)
+        save = partial(save_model, block=network.block, fingerprint=fingerprint)
+        validate = self._validator(network, device) if leads else None
+        objective = partial(OBJECTIVES[recipe.objective], **recipe.options)
+        schedule: dict[str, Any] = {"epochs": recipe.epochs, "done": len(history)}
+        schedule |= {"block_lr": recipe.block_lr, "seed": recipe.seed}
+        pace = Pace()
+        for epoch in train(network, momentum, views, labels, objective, **schedule):
+            if validate:
+                epoch["validation"] = validate()
+                if all(epoch["validation"] > earlier["validation"] for earlier in history):
+                    best = _block_arrays(network)
+            history.append(epoch)
+            if leads and pace.due():
+                with pace:
+                    kept = {f"best.{name}": array for name, array in best.items()}
+                    arrays = network_arrays(network, momentum) | kept
+                    save(checkpoint, arrays=arrays, history=history)
+        if leads:
+            write_table(self.out / LOSSES, pd.DataFrame(history))
+            whole = kind is Network  # GCD's heads serve its training alone
+            last = network_arrays(network, momentum) if whole else _block_arrays(network)
+            save(self.out / MODEL, arrays=best or last)
+
+    def _validator(self, network: Network, device: torch.device) -> Any:
+        rows = self.validation
+        if rows is None:
+            return None
+        views = open_source(self.source, rows, device, centre_only=True)
+        return lambda: clustering_accuracy(
+            extract(network.block, views, len(rows), quietly=True),
+            rows["class_index"].to_numpy(),
+            self.recipe.seed[0],
+        )
+
+
+def _block_arrays(network: Network) -> dict[str, np.ndarray]:
+    arrays = to_arrays(network.block.state_dict(), "block.")
+    return {name: array.copy() for name, array in arrays.items()}

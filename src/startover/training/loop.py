@@ -14,7 +14,8 @@ from startover.progress import Progress
 from startover.training import schedule
 from startover.training.network import Momentum, Network
 from startover.training.objectives import Objective
-from startover.training.step import GraphedStep, Step, StepFunction
+from startover.training.parallel import share
+from startover.training.step import GraphedStep, ParallelStep, Step, StepFunction
 
 
 def train(
@@ -27,22 +28,25 @@ def train(
     epochs: int,
     block_lr: float,
     seed: list[int],
+    done: int = 0,
 ) -> Iterator[dict[str, float]]:
     """Train `network` and `momentum` in place, yielding each epoch's mean loss terms.
 
     `labels` holds the cluster of each of the source's images, or -1 for an unlabelled one.
+    `done` epochs have been trained already. Several processes multiply batch and rates.
     """
-    device = source.device
+    device, (rank, processes) = source.device, share()
     network.to(device)
     momentum.update({name: value.to(device) for name, value in momentum.items()})
-    step = Step(network, momentum, objective, block_lr)
-    run: StepFunction = GraphedStep(step) if device.type == "cuda" else step
-    requests, ahead = tee(schedule.batches(labels, source.views, epochs, seed))
+    step = (ParallelStep if processes > 1 else Step)(network, momentum, objective, block_lr)
+    run: StepFunction = GraphedStep(step) if device.type == "cuda" and processes == 1 else step
+    drawn = schedule.batches(labels, source.views, epochs, seed, done, processes)
+    requests, ahead = tee(islice(drawn, rank, None, processes))
     batches = zip(requests, source.stream(ahead), strict=True)
-    steps = schedule.steps_per_epoch(len(labels))
-    progress = Progress(epochs, "epochs")
-    for epoch in range(epochs):
-        step.rate_share.fill_(schedule.rate_share(epoch, epochs))
+    steps = schedule.steps_per_epoch(len(labels), processes)
+    progress = Progress(epochs, "epochs", done)
+    for epoch in range(done, epochs):
+        step.rate_share.fill_(processes * schedule.rate_share(epoch, epochs))
         step.temperature.fill_(schedule.teacher_temperature(epoch, epochs))
         history = []
         for request, tokens in islice(batches, steps):

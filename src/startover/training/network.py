@@ -1,7 +1,10 @@
-"""The trained network: the folded block under a projection head and a cosine classifier."""
+"""The trained networks: the folded block under SimGCD's heads, or under GCD's."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
@@ -10,13 +13,24 @@ from startover.backbone.folded import FoldedBlock, load_block
 from startover.backbone.views import Tokens
 from startover.tensors import read_tensors, write_tensors
 from startover.training.objectives import Outputs
+from startover.training.wide import wide_similarities
 
-HIDDEN, PROJECTED = 2048, 256
+HIDDEN, PROJECTED, WIDE = 2048, 256, 65_536
 
 Momentum = dict[str, torch.Tensor]
 
 
+def _unit_rows(count: int, width: int, generator: torch.Generator) -> nn.Parameter:
+    """Only a row's direction counts, but it turns at a speed of 1 / norm^2: keep this scale."""
+    bound = width**-0.5
+    return nn.Parameter(torch.empty(count, width).uniform_(-bound, bound, generator=generator))
+
+
 class Network(nn.Module):
+    """SimGCD's and the selector's: a projection head and a cosine classifier."""
+
+    decays_vectors = False  # whether biases and gains take weight decay
+
     def __init__(self, block: FoldedBlock, classes: int, seed: int) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
@@ -33,10 +47,10 @@ class Network(nn.Module):
                 nn.init.normal_(parameter, std=0.02, generator=generator)
             else:
                 nn.init.zeros_(parameter)
-        # Only the direction counts, but it turns at a speed of 1 / norm^2: keep this scale.
-        bound = block.width**-0.5
-        start = torch.empty(classes, block.width).uniform_(-bound, bound, generator=generator)
-        self.prototypes = nn.Parameter(start)
+        self._finish(classes, generator)
+
+    def _finish(self, classes: int, generator: torch.Generator) -> None:
+        self.prototypes = _unit_rows(classes, self.block.width, generator)
 
     def forward(self, tokens: Tokens) -> Outputs:
         return self.heads(self.block(tokens))
@@ -50,15 +64,39 @@ class Network(nn.Module):
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
 
-def save_network(path: Path, network: Network, momentum: Momentum) -> None:
-    state = network.state_dict() | {f"momentum.{name}": value for name, value in momentum.items()}
-    arrays = {name: tensor.cpu().numpy() for name, tensor in state.items()}
-    write_tensors(path, arrays, {"heads": network.block.heads, "eps": network.block.eps})
+class GcdNetwork(Network):
+    """GCD's: the projection head ends in a wide layer, and there is no classifier."""
+
+    decays_vectors = True
+
+    def _finish(self, classes: int, generator: torch.Generator) -> None:
+        self.wide = _unit_rows(WIDE, PROJECTED, generator)
+
+    def heads(self, features: torch.Tensor) -> Outputs:
+        projected = functional.normalize(self.projection(features))
+        return Outputs(wide_similarities(projected, self.wide), features[:, :0])
 
 
-def load_network(path: Path, classes: int, seed: int) -> tuple[Network, Momentum]:
+def to_arrays(tensors: Mapping[str, torch.Tensor], prefix: str = "") -> dict[str, np.ndarray]:
+    return {prefix + name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+
+def network_arrays(network: Network, momentum: Momentum) -> dict[str, np.ndarray]:
+    return to_arrays(network.state_dict()) | to_arrays(momentum, "momentum.")
+
+
+def save_model(
+    path: Path, block: FoldedBlock, arrays: Mapping[str, np.ndarray], **about: Any
+) -> None:
+    """`arrays` holds the weights of a block of this shape, and whatever else is kept."""
+    write_tensors(path, arrays, {"heads": block.heads, "eps": block.eps, **about})
+
+
+def load_network(
+    path: Path, classes: int, seed: int, kind: type[Network] = Network
+) -> tuple[Network, Momentum]:
     """Go on from a model file. The pretrained one has no heads: they start from the seed."""
-    network = Network(load_block(path), classes, seed)
+    network = kind(load_block(path), classes, seed)
     stored = {name: torch.from_numpy(array) for name, array in read_tensors(path).items()}
     network.load_state_dict(
         {name: stored.get(name, fresh) for name, fresh in network.state_dict().items()}

@@ -36,8 +36,21 @@ def simgcd(
     return {"loss": SUPERVISED_WEIGHT * supervised + (1 - SUPERVISED_WEIGHT) * rest, **terms}
 
 
-def selector(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
-    """A round's SupCon + CE (the paper's Eq. 9, with lambda = 1). It has no teacher."""
+def gcd(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
+    supcon = losses.supervised_contrastive(outputs.similarities, labels)
+    contrastive = losses.self_contrastive(outputs.similarities)
+    loss = SUPERVISED_WEIGHT * supcon + (1 - SUPERVISED_WEIGHT) * contrastive
+    return {"loss": loss, "supcon": supcon, "contrastive": contrastive}
+
+
+def selector(
+    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, *, terms: str = "both"
+) -> Terms:
+    """A round's SupCon + CE (the paper's Eq. 9, with lambda = 1), or `supcon` or `ce` alone."""
     supcon = losses.supervised_contrastive(outputs.similarities, labels)
     ce = losses.cross_entropy(outputs.cosines, labels)
-    return {"loss": supcon + ce, "supcon": supcon, "ce": ce}
+    loss = float(terms != "ce") * supcon + float(terms != "supcon") * ce
+    return {"loss": loss, "supcon": supcon, "ce": ce}
+
+
+OBJECTIVES: dict[str, Callable[..., Terms]] = {"simgcd": simgcd, "gcd": gcd, "selector": selector}

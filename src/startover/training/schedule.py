@@ -23,16 +23,22 @@ def teacher_temperature(epoch: int, epochs: int) -> float:
     return TEACHER_START + (TEACHER_END - TEACHER_START) * min(epoch, last) / last
 
 
-def steps_per_epoch(images: int) -> int:
-    return max(1, images // BATCH_IMAGES)
+def steps_per_epoch(images: int, processes: int = 1) -> int:
+    return max(1, images // (BATCH_IMAGES * processes))
 
 
-def batches(labels: np.ndarray, views: int, epochs: int, seed: list[int]) -> Iterator[Request]:
-    """Images drawn with replacement, half of them labelled, and two different views of each."""
+def batches(
+    labels: np.ndarray, views: int, epochs: int, seed: list[int], done: int = 0, processes: int = 1
+) -> Iterator[Request]:
+    """Images drawn with replacement, half of them labelled, and two different views of each.
+
+    An epoch depends on no other, so the first `done` can be left out. Each step has a batch
+    for each process.
+    """
     labelled = labels >= 0
     weights = 1 / np.where(labelled, labelled.sum(), (~labelled).sum())
-    shape = (steps_per_epoch(len(labels)), min(BATCH_IMAGES, len(labels)))
-    for epoch in range(epochs):
+    shape = (processes * steps_per_epoch(len(labels), processes), min(BATCH_IMAGES, len(labels)))
+    for epoch in range(done, epochs):
         rng = np.random.default_rng([*seed, epoch])
         images = rng.choice(len(labels), shape, p=weights / weights.sum())
         first = rng.integers(views, size=shape)

@@ -1,8 +1,11 @@
 """One step of SGD. It has static shapes and never waits for the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import torch
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim.sgd import sgd
 
 from startover.backbone.views import Tokens
@@ -11,7 +14,7 @@ from startover.training.objectives import Objective, Terms
 
 HEAD_LR = 0.1
 MOMENTUM = 0.9
-WEIGHT_DECAY = 5e-5  # of matrices; biases and gains are exempt
+WEIGHT_DECAY = 5e-5
 EAGER_STEPS = 3  # cuBLAS and autograd set themselves up in these, which a capture must not do
 
 StepFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Terms]
@@ -26,16 +29,20 @@ class Step:
         self.groups: dict[tuple[float, float], list[str]] = {}
         for name, weight in self.weights.items():
             rate = block_lr if name.startswith("block.") else HEAD_LR
-            self.groups.setdefault((rate, WEIGHT_DECAY * (weight.ndim > 1)), []).append(name)
+            decay = WEIGHT_DECAY * (weight.ndim > 1 or network.decays_vectors)
+            self.groups.setdefault((rate, decay), []).append(name)
         # Tensors, so that a captured graph sees them change.
-        self.rate_share = torch.ones((), device=network.prototypes.device)
-        self.temperature = torch.ones((), device=network.prototypes.device)
+        self.rate_share = torch.ones((), device=weight.device)
+        self.temperature = torch.ones((), device=weight.device)
 
     def __call__(self, normed: torch.Tensor, cls: torch.Tensor, labels: torch.Tensor) -> Terms:
-        terms = self.objective(self.network(Tokens(normed, cls)), labels, self.temperature)
-        gradients = torch.autograd.grad(terms["loss"], list(self.weights.values()))
+        terms, gradients = self._differentiate(Tokens(normed, cls), labels)
         self._descend(dict(zip(self.weights, gradients, strict=True)))
         return {name: term.detach() for name, term in terms.items()}
+
+    def _differentiate(self, tokens: Tokens, labels: torch.Tensor) -> tuple[Terms, Sequence[Any]]:
+        terms = self.objective(self.network(tokens), labels, self.temperature)
+        return terms, torch.autograd.grad(terms["loss"], list(self.weights.values()))
 
     @torch.no_grad()
     def _descend(self, gradients: dict[str, torch.Tensor]) -> None:
@@ -52,6 +59,22 @@ class Step:
                 nesterov=False,
                 maximize=False,
             )
+
+
+class ParallelStep(Step):
+    """One of several processes' steps: each has a batch, and all take the mean gradient."""
+
+    @cached_property
+    def shared(self) -> DistributedDataParallel:
+        # This setting keeps the first step's buckets. Otherwise their layout, and with it the
+        # order of the sums, would change after the first step, also that of a resumed run.
+        return DistributedDataParallel(self.network, find_unused_parameters=True)
+
+    def _differentiate(self, tokens: Tokens, labels: torch.Tensor) -> tuple[Terms, Sequence[Any]]:
+        self.network.zero_grad()
+        terms = self.objective(self.shared(tokens), labels, self.temperature)
+        terms["loss"].backward()
+        return terms, [weight.grad for weight in self.weights.values()]
 
 
 class GraphedStep:

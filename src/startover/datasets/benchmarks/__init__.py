@@ -1,0 +1,1 @@
+"""The published benchmarks, each read from its official download as it unpacks."""
