@@ -25,7 +25,7 @@ from startover.backbone.images import ImageFile
 from startover.backbone.pretrained import export
 from startover.backbone.views import Cropper
 from startover.clustering.prototypes import classify
-from startover.datasets import cub
+from startover.datasets.benchmarks import cub
 from startover.datasets.split import labelled_half
 from startover.devices import choose_device
 from startover.evaluation.accuracy import accuracy

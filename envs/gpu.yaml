@@ -6,15 +6,18 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - matplotlib>=3.9
       - numpy>=2.0
       - pandas>=3.0
       - pillow>=11
       - pyarrow>=17
       - pydantic>=2.8
+      - pyyaml>=6
       - safetensors>=0.4.5
       - scikit-learn>=1.5
       - scipy>=1.13
       - snakemake>=9.27,<10
+      - snakemake-executor-plugin-slurm>=2.8,<3
       - timm>=1.0.20
       - torch>=2.9
       - torchvision>=0.24

@@ -125,3 +125,29 @@ def loss_terms(z, cosines, labels, teacher):
         ),
         "imbalance": math.log(len(m)) + sum(share * math.log(share) for share in m),
     }
+
+
+def semi_supervised(features, labels, seeds):
+    """GCD's k-means from these new centres: clusters and inertia, or None if a cluster empties."""
+
+    def centre(members):
+        return [mean(column) for column in zip(*members, strict=True)]
+
+    def members(clusters, k):
+        return [row for row, cluster in zip(features, clusters, strict=True) if cluster == k]
+
+    centres = [centre(members(labels, k)) for k in range(max(labels) + 1)] + seeds
+    numbers = range(len(centres))
+    while True:
+        clusters = [
+            label if label >= 0 else min(numbers, key=lambda k: math.dist(row, centres[k]))
+            for row, label in zip(features, labels, strict=True)
+        ]
+        if len(set(clusters)) < len(centres):
+            return None
+        before, centres = centres, [centre(members(clusters, k)) for k in numbers]
+        if sum(map(math.dist, before, centres)) ** 2 < 1e-4:
+            distances = (
+                math.dist(row, centres[k]) for row, k in zip(features, clusters, strict=True)
+            )
+            return clusters, sum(distance**2 for distance in distances)

@@ -1,10 +1,9 @@
 import os
-import shutil
 
 import numpy as np
 import pytest
 
-from startover.datasets import cub, hashes, table
+from startover.datasets import hashes, table
 from startover.datasets.manifest import build_manifest
 from startover.datasets.split import labelled_half
 from startover.datasets.survey import load, survey
@@ -66,26 +65,9 @@ def test_the_labelled_half_is_the_published_draw():
     assert labelled[[1300, 263, 1948, 2116, 812]].all()
 
 
-def test_cub_has_the_published_split(shared_data):
-    entries, classes = cub.read(shared_data / "lists" / "cub")
-    splits = [entry.split for entry in entries]
-    assert (classes, splits.count("labelled"), splits.count("unlabelled")) == (200, 1498, 4496)
-    old = {entry.label for entry in entries if entry.split == "labelled"}
-    assert len(old) == 100
-    assert {entry.label for entry in entries if entry.split == "validation"} == old
-
-
-def test_a_cut_off_cub_list_is_refused(shared_data, tmp_path):
-    for name in cub.LISTS:
-        shutil.copyfile(shared_data / "lists" / "cub" / name, tmp_path / name)
-    (tmp_path / "train_test_split.txt").write_text("1 0\n")
-    with pytest.raises(UserError, match=r"train_test_split\.txt does not agree .* image 2"):
-        cub.read(tmp_path)
-
-
 def test_digits_hide_half_of_the_first_five_classes(tmp_path):
     dataset = load("digits", str(tmp_path / "digits"), tmp_path)
-    found = survey(dataset)
+    found = survey(dataset, "digits")
     assert (found.labelled, found.unlabelled, found.old_classes) == (450, 1347, 5)
     manifest = build_manifest(dataset)
     by_class = manifest[manifest["split"] == "labelled"].groupby("label")["held_out"]

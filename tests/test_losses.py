@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from startover.training import losses, schedule
-from startover.training.objectives import Outputs, selector, simgcd
+from startover.training.objectives import Outputs, gcd, selector, simgcd
 from tests import naive
 
 
@@ -33,6 +33,10 @@ def test_every_loss_equals_its_formula(image_labels, duplicates):
     assert all(g.isfinite().all() for g in torch.autograd.grad(terms["loss"], [z, cosines]))
     round_loss = selector(outputs, labels, teacher)["loss"].item()
     assert round_loss == pytest.approx(want["supcon"] + want["ce"], abs=1e-9)
+    for alone in "supcon", "ce":
+        found = selector(outputs, labels, teacher, terms=alone)["loss"].item()
+        assert found == pytest.approx(want[alone], abs=1e-9)
+    assert gcd(outputs, labels, teacher)["loss"].item() == pytest.approx(representation, abs=1e-9)
 
 
 def test_no_gradient_flows_through_the_teacher():

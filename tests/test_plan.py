@@ -9,6 +9,7 @@ import yaml
 
 from envs.render import render
 from startover.plan import code, data
+from startover.plan.experiments import EXPERIMENTS
 from startover.plan.project import Project
 from startover.plan.step import OUTPUTS, lineage
 from startover.stages import choose
@@ -47,6 +48,9 @@ def dataset(**changes):
         ({"retrain_epochs": 9}, LAST | {"retrain"}),
         ({"rounds": 1}, FROM_CHOICE),
         ({"round_epochs": 9}, FROM_SCORES),
+        ({"round_loss": "ce"}, FROM_SCORES),
+        ({"strategy": "random"}, LAST | {"sample", "retrain", "collect_rounds"}),
+        (dataset(classes="auto"), FROM_SCORES | {"baseline", "count"}),
         (dataset(neighbours=3), FROM_SCORES),
         ({"baseline_epochs": 9}, FROM_SCORES | {"baseline"}),
         ({"block_lr": 0.5}, FROM_SCORES | {"baseline"}),
@@ -67,7 +71,8 @@ def test_a_setting_decides_the_steps_that_depend_on_it(changes, stages):
     ("module", "line", "stages"),
     [
         ("selection/scores.py", "# a comment", set()),
-        ("evaluation/accuracy.py", "X = 1", FROM_CHOICE | {"validate"}),
+        ("evaluation/accuracy.py", "X = 1", FROM_SCORES | {"baseline"}),
+        ("stages/validate.py", "X = 1", FROM_CHOICE | {"validate"}),
         ("selection/scores.py", "X = 1", FROM_SCORES),
         ("training/losses.py", "X = 1", FROM_SCORES | {"baseline"}),
         ("backbone/fill.py", "X = 1", FROM_SCORES | {"baseline", "bank"}),
@@ -90,9 +95,16 @@ def test_code_decides_the_steps_that_use_it(work, monkeypatch, module, line, sta
 
 def test_only_the_evaluation_depends_on_the_hidden_labels(work):
     before = plan()
-    assert {step.stage for step in before} == set(OUTPUTS)
-    readers = {s.stage for s in before if any(file.step.stage == "truth" for file in s.needs())}
+    project = Project(CONFIG | dataset(baselines={"own": work.write_baseline()}), "cache")
+    tables = [project.published("_paper", f"{name}.md") for name in EXPERIMENTS]
+    steps = [file.step for shown in tables for file in shown.values()]
+    steps = lineage(*steps, *project.finals("tiny", "own_sel"))
+    assert {step.stage for step in steps} == set(OUTPUTS) - {"download"}
+    readers = {s.stage for s in steps if any(f.step.stage == "truth" for f in s.needs())}
     assert readers == {"evaluate"}
+    assert {s.stage for s in steps if any(f.step.stage in readers for f in s.needs())} == {
+        "tabulate"
+    }
     work.write_rows(work.rows().assign(truth="x"))
     assert new_stages(before, plan()) == {"truth", "evaluate"}
 

@@ -86,13 +86,6 @@ def test_another_seed_trains_only_that_seed_and_gives_a_deviation(done, tmp_path
     assert first.tolist() != second.tolist()
 
 
-def test_live_views_need_no_bank(done, tmp_path):
-    work = done.fresh(tmp_path / "live")
-    assert "bank" not in work.make("simgcd", "--config", "views=live", "baseline_epochs=2")
-    assert len(work.predictions("simgcd")) == 67
-    assert not work.shards()
-
-
 def test_a_bank_elsewhere_serves_another_project(done, tmp_path):
     shutil.copytree(done.folder / "results/_banks", tmp_path / "our banks")
     work = done.fresh(tmp_path / "other")

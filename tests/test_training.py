@@ -7,15 +7,16 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.functional import normalize
 
 from benchmarks import gpu
 from startover.backbone.views import Tokens
 from startover.errors import UserError
 from startover.stages.round import round_rows
 from startover.training import network as networks
-from startover.training import schedule
+from startover.training import schedule, wide
 from startover.training.loop import train
-from startover.training.network import load_network, save_network
+from startover.training.network import load_network, network_arrays, save_model
 from startover.training.objectives import simgcd
 from startover.training.step import Step
 
@@ -72,8 +73,9 @@ def test_the_loop_equals_torchs_own_optimiser_and_scheduler(start):
     torch.testing.assert_close(network.state_dict(), plain.state_dict(), rtol=1e-4, atol=2e-6)
 
 
-def test_only_matrices_decay(start):
-    network, momentum = start
+@pytest.mark.parametrize(("kind", "vectors"), [(networks.Network, 0), (networks.GcdNetwork, 1)])
+def test_simgcd_decays_only_matrices_and_gcd_everything(start, backbone, kind, vectors):
+    network, momentum = load_network(backbone / "model.safetensors", 4, 0, kind)
     before = copy.deepcopy(network.state_dict())
 
     def flat(outputs, labels, temperature):
@@ -82,14 +84,29 @@ def test_only_matrices_decay(start):
     list(train(network, momentum, RandomViews(), LABELS, flat, epochs=1, block_lr=0.1, seed=[0]))
     for name, value in momentum.items():
         torch.testing.assert_close(
-            value, 5e-5 * before[name] * (value.ndim == 2), rtol=1e-5, atol=0
+            value, 5e-5 * before[name] * (value.ndim == 2 or vectors), rtol=1e-5, atol=0
         )
+
+
+def test_the_wide_layers_shortcut_equals_the_layer(monkeypatch):
+    monkeypatch.setattr(wide, "ROWS_PER_PIECE", 16)
+    generator = torch.Generator().manual_seed(0)
+    inputs, rows, weights = (
+        torch.randn(shape, generator=generator, dtype=torch.float64, requires_grad=True)
+        for shape in [(6, 5), (50, 5), (6, 6)]
+    )
+    outputs = normalize(inputs @ normalize(rows).T)
+    both = [wide.wide_similarities(inputs, rows), outputs @ outputs.T]
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(
+        *(torch.autograd.grad((s * weights).sum(), [inputs, rows]) for s in both)
+    )
 
 
 def test_a_round_goes_on_from_all_that_the_last_one_left(start, tmp_path):
     network, momentum = start
     trained(network, momentum, epochs=1)
-    save_network(tmp_path / "model.safetensors", network, momentum)
+    save_model(tmp_path / "model.safetensors", network.block, network_arrays(network, momentum))
     loaded, loaded_momentum = load_network(tmp_path / "model.safetensors", classes=4, seed=9)
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
     torch.testing.assert_close(loaded_momentum, momentum, rtol=0, atol=0)

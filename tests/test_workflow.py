@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 from startover.summary import summarise
 from tests import naive
-from tests.workspace import ROOT, Workspace
+from tests.workspace import ROOT, Workspace, assert_documented
 
 AFTER_ROUNDS = dict.fromkeys(
     [
@@ -70,10 +70,7 @@ def test_the_outputs_have_the_promised_names_and_content(done):
 
 
 def test_every_table_and_column_is_documented(done):
-    manual = (ROOT / "docs/outputs.md").read_text()
-    for path in (done.folder / "results/tiny").rglob("*.parquet"):
-        assert [n for n in [path.name, *pq.read_schema(path).names] if f"`{n}`" not in manual] == []
-    assert [key for key in done.accuracy() if f"`{key}`" not in manual] == []
+    assert_documented(done)
 
 
 def test_each_rounds_scores_and_selection_equal_the_formulas(done):
@@ -146,7 +143,9 @@ def test_a_deleted_shard_is_made_again_only_when_a_step_needs_it(work):
 
 def test_a_moved_project_trains_nothing_and_shows_the_new_paths(done, tmp_path):
     moved = done.copy(tmp_path / "moved")
-    assert moved.make() == dict.fromkeys(["manifest", "collect", "evaluate", "publish"], 1)
+    assert moved.make() == dict.fromkeys(
+        ["manifest", "collect", "collect_rounds", "evaluate", "publish"], 1
+    )
     assert moved.table("predictions")["path"].str.startswith(str(moved.photos)).all()
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import yaml
 from PIL import Image
+from safetensors.numpy import load_file
 from sklearn.datasets import load_digits
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +31,16 @@ TINY = {
     "datasets": {"tiny": {"layout": "table", "path": "my photos/list.csv", "classes": 5}},
 }
 NAMES = {0: "zero's", 1: "007", 4: "NA", 6: "{six}", 7: "seven"}  # the old ones are 1 and 6
+
+
+def assert_documented(work):
+    """Every table, column and key of acc.json is in the manual."""
+    manual, names = (ROOT / "docs/outputs.md").read_text(), set()
+    for path in (work.folder / "results/tiny").rglob("*.parquet"):
+        names |= {path.name, *pq.read_schema(path).names}
+    for path in work.folder.glob("results/tiny/*/acc.json"):
+        names |= set(json.loads(path.read_text()))
+    assert {name for name in names if f"`{name}`" not in manual} == set()
 
 
 class Workspace:
@@ -61,6 +73,16 @@ class Workspace:
     def write_rows(self, rows):
         rows.to_csv(self.photos / "list.csv", index=False)
 
+    def write_baseline(self, name="own.csv"):
+        """Another method's clusters: the true classes under other names, one image in six wrong."""
+        rows = self.rows()
+        clusters = "c" + rows["truth"].rank(method="dense").astype(int).astype(str)
+        clusters[::6] = clusters.shift(13)[::6].fillna("c1")
+        pd.DataFrame({"id": rows["path"], "cluster": clusters}).to_csv(
+            self.folder / name, index=False
+        )
+        return name
+
     def copy(self, folder):
         shutil.copytree(self.folder, folder)
         return Workspace(folder)
@@ -71,8 +93,9 @@ class Workspace:
         shutil.copytree(self.folder, folder, ignore=ignore)
         return Workspace(folder)
 
-    def command(self, target, *options):
-        words = [sys.executable, "-m", "snakemake", f"results/{target}", "-s", ROOT / "Snakefile"]
+    def command(self, target, *options, more=()):
+        targets = [f"results/{target}", *more]
+        words = [sys.executable, "-m", "snakemake", *targets, "-s", ROOT / "Snakefile"]
         return [
             *words,
             "-d",
@@ -83,9 +106,9 @@ class Workspace:
             *options,
         ]
 
-    def attempt(self, target, *options):
+    def attempt(self, target, *options, more=()):
         return subprocess.run(
-            self.command(target, *options),
+            self.command(target, *options, more=more),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -111,6 +134,9 @@ class Workspace:
         steps = self.table("steps")
         steps = steps[steps["round"] == number] if number else steps
         return self.folder / steps.loc[steps["stage"] == stage, "folder"].iloc[0]
+
+    def prototypes(self, stage):
+        return len(load_file(self.step(stage) / "model.safetensors")["prototypes"])
 
     def shards(self):
         return {p.name: p.stat().st_mtime_ns for p in self.folder.glob("results/_banks/*/*.safe*")}

@@ -1,5 +1,7 @@
 """Exact nearest neighbours by cosine, with faiss."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import distributions
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ GPU_MAX_K = 2048
 SPARE_CANDIDATES = 8
 ROUNDING = 1e-4  # well above the error of a float32 product of unit vectors
 CANDIDATES_PER_SEARCH = 2**20
-VALUES_PER_BLOCK = 2**22
+VALUES_PER_BLOCK = 2**19  # so that the candidates stay in the CPU's cache
 
 
 class Neighbours(NamedTuple):
@@ -40,8 +42,10 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
         progress, tied = Progress(len(unsettled), "images searched"), []
         for queries in _blocks(unsettled, CANDIDATES_PER_SEARCH // wanted):
             rough, candidates = index.search(unit[queries], wanted)
-            for block in _blocks(np.arange(len(queries)), VALUES_PER_BLOCK // unit[:wanted].size):
-                _rank(unit, queries[block], candidates[block], result)
+            size = VALUES_PER_BLOCK // unit[:wanted].size
+            with ThreadPoolExecutor(faiss.omp_get_max_threads()) as pool:
+                rank = partial(_rank, unit, into=result)
+                list(pool.map(rank, _blocks(queries, size), _blocks(candidates, size)))
             # Where the last candidate ties with the k-th neighbour, so may rows beyond it.
             tied.append(queries[rough[:, -1] > result.similarities[queries, -1] - ROUNDING])
             progress.advance(len(queries))

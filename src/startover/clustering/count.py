@@ -1,0 +1,1 @@
+estimate_count = None

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# What test_slurm.py does on the cluster, from the root of a clone.
+set -euo pipefail
+
+snakemake --profile slurm results/cub/simgcd_sel/acc.json &
+workflow=$!
+
+# Pre-empt the baselines once each has a checkpoint.
+for seed in 0 1; do
+    until compgen -G "results/cub/steps/simgcd/seed-$seed/baseline-*/checkpoint.safetensors" >/dev/null; do
+        kill -0 $workflow
+        sleep 0.1
+    done
+    job=$(scontrol --oneliner show job | grep "rule_baseline.*seed-$seed" | grep -oP '^JobId=\K\d+')
+    scontrol requeue "$job"
+done
+wait $workflow
+scontrol --oneliner show job >jobs.txt
+
+# The fake GPUs are given to a job, but cannot be used.
+for gpus in 0 1; do
+    srun --gpus=$gpus env PYTHONPATH=src python -c \
+        "from startover.devices import choose_device; print(choose_device('auto'))" \
+        >"with-$gpus-gpus.txt" 2>&1 || true
+done

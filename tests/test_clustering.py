@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from startover.clustering.count import estimate_count
+from startover.clustering.kmeans import restarts_for
+from startover.clustering.naming import old_first
+from startover.clustering.prototypes import centre_confidence, classify
+from startover.clustering.semi_supervised import Problem, semi_supervised_kmeans
+from startover.evaluation.accuracy import matched
+from tests import naive
+
+
+def planted(sizes, old, noise, seed=0, width=32):
+    """Unit features, their classes, and labels for every other row of the first `old` classes."""
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    features = rng.normal(size=(len(sizes), width))[truth] + noise * rng.normal(
+        size=(len(truth), width)
+    )
+    labels = np.where((truth < old) & (np.arange(len(truth)) % 2 == 0), truth, -1)
+    return (features / np.linalg.norm(features, axis=1, keepdims=True)).astype("f4"), truth, labels
+
+
+@given(st.integers(0, 10_000), st.integers(1, 3), st.integers(3, 7))
+def test_the_iterations_equal_the_plain_algorithm(seed, old, count):
+    features, _, labels = planted([12] * 5, old, noise=1.5, seed=seed, width=4)
+    problem = Problem(features.astype("f8"), labels, count)
+    seeds = problem.draw_seeds(1, np.random.default_rng(seed))[0]
+    expected = naive.semi_supervised(
+        features.tolist(), labels.tolist(), problem.free[seeds].tolist()
+    )
+    if expected:  # None if a cluster emptied, which the plain algorithm cannot handle
+        found = problem.descend(seeds)
+        assert found.clusters.tolist() == expected[0]
+        assert found.inertia == pytest.approx(expected[1])
+
+
+def test_seeds_are_drawn_in_proportion_to_the_squared_distance():
+    features, labels = np.array([[0.0], [1.0], [2.0], [-3.0]]), np.array([0, -1, -1, -1])
+    seeds = Problem(features, labels, 3).draw_seeds(20_000, np.random.default_rng(0))
+    assert np.bincount(seeds[:, 0]) / 20_000 == pytest.approx(np.array([1, 4, 9]) / 14, abs=0.01)
+    after_the_last = seeds[seeds[:, 0] == 2, 1]
+    assert np.bincount(after_the_last) / len(after_the_last) == pytest.approx([0.2, 0.8], abs=0.015)
+
+
+def test_planted_classes_are_found_and_labelled_rows_stay_even_where_they_do_not_fit():
+    features, truth, labels = planted([30] * 8, old=4, noise=0.4)
+    labels[-1] = 0
+    clusters = semi_supervised_kmeans(features, labels, 8, seed=0).clusters
+    assert (clusters[labels >= 0] == labels[labels >= 0]).all()
+    assert matched(clusters[:-1], truth[:-1]).all()
+
+
+def test_an_empty_cluster_starts_again():
+    features, labels = np.array([[0.0], [10], [10.1], [20], [30]]), np.array([0, -1, -1, -1, -1])
+    found = Problem(features, labels, 4).descend(np.array([0, 0, 0]))
+    assert len(set(found.clusters[1:])) == 3
+    assert found.inertia == pytest.approx(0.005)
+
+
+@pytest.mark.parametrize("labels", [[0, -1, -1, -1], [0, 0, 2, 2], [0, 0, 0, -1]])
+def test_duplicates_and_too_few_free_rows_give_no_nan(labels):
+    found = semi_supervised_kmeans(np.ones((4, 3), "f4"), np.array(labels), 4, seed=0)
+    assert np.isfinite(found.centres).all()
+    assert found.inertia == pytest.approx(0, abs=1e-5)
+
+
+def test_restarts_shrink_as_the_data_grows():
+    sizes = (100, 8_144, 13_000, 130_000, 1_280_000)
+    assert [restarts_for(rows, 100) for rows in sizes] == [100, 100, 76, 7, 1]
+
+
+def test_old_classes_get_their_own_numbers_and_a_stranger_gets_none():
+    clusters, labels = np.array([3, 3, 0, 0, 0, 1, 2]), np.array([0, 0, 1, 1, 2, -1, -1])
+    assert old_first(clusters, labels, count=4, old=3).tolist() == [1, 3, 4, 0]
+
+
+def test_the_confidence_of_unit_centres_is_the_classifiers():
+    features, _, _ = planted([5] * 4, old=2, noise=2)
+    clusters, expected = classify(features, features[::5])
+    assert centre_confidence(features, features[::5], clusters) == pytest.approx(expected, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("classes", "old", "size"), [(6, 3, 40), (24, 12, 30), (30, 10, 24), (8, 8, 30)]
+)
+def test_the_count_of_planted_classes_is_found(classes, old, size):
+    features, _, labels = planted([size] * classes, old, noise=0.6)
+    assert estimate_count(features, labels).classes == pytest.approx(classes, rel=0.1)

@@ -1,0 +1,110 @@
+"""Sharing GPUs, and asking for them. The locks are real; no GPU is needed for that."""
+
+import os
+import subprocess
+import sys
+
+import faiss
+import numpy as np
+import pytest
+from timm import create_model
+
+from startover.errors import UserError
+from startover.plan import disk, resources
+from startover.selection import neighbours
+from tests.test_paper import benchmark
+from tests.workspace import ROOT, Workspace
+
+CLAIM = """
+import logging, sys
+from startover import gpus
+logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
+print(gpus.claim(int(sys.argv[1]), 3), flush=True)
+input()
+"""
+
+
+def test_jobs_get_different_gpus_and_wait_for_a_free_one(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT / "src")}
+    jobs = []
+
+    def start(wanted):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        jobs.append(
+            subprocess.Popen([sys.executable, "-c", CLAIM, wanted], env=environment, **pipes)
+        )
+        return jobs[-1].stdout.readline().strip()
+
+    try:
+        assert [start("1"), start("1"), start("2")] == ["[0]", "[1]", "waiting for a free GPU"]
+        jobs[0].kill()
+        assert jobs[2].stdout.readline().strip() == "[0, 2]"
+    finally:
+        for job in jobs:
+            job.kill()
+            job.communicate()
+
+
+def test_a_search_beyond_the_gpus_limit_on_k_gives_the_same_answer(monkeypatch):
+    """A stand-in for faiss's GPU index, which refuses a large k as the real one does."""
+    asked = []
+
+    class Limited:
+        def __init__(self, index, gpus):
+            self.index, self.add = index, index.add
+
+        def search(self, queries, k):
+            asked.append(k)
+            assert k <= neighbours.GPU_MAX_K
+            return self.index.search(queries, k)
+
+    features = np.random.default_rng(0).normal(size=(90, 8)).astype("f4")
+    features[:50] = features[0]  # duplicates, which push the query out of its own candidates
+    expected = neighbours.nearest_neighbours(features, 5, gpu=False)
+    monkeypatch.setattr(neighbours, "GPU_MAX_K", 20)
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
+    monkeypatch.setattr(faiss, "index_cpu_gpus_list", Limited)
+    np.testing.assert_equal(tuple(neighbours.nearest_neighbours(features, 5)), tuple(expected))
+    assert asked == [14]
+    assert expected.rows[49].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_long_search_that_was_given_a_gpu_does_not_crawl(monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_GPUS", "0")
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 0)
+    with pytest.raises(UserError, match="faiss finds none"):
+        neighbours.gpu_allowed("auto", 50_000)
+    assert not neighbours.gpu_allowed("cpu", 50_000)
+
+
+def test_requests_follow_the_size_of_the_data():
+    cub, imagenet = benchmark("cub"), benchmark("imagenet_1k", views="live")
+    stages = ("baseline", "features", "score", "select", "validate")
+    assert [resources.gpus(stage, cub) for stage in stages] == [1, 0, 0, 0, 0]
+    assert [resources.gpus(stage, imagenet) for stage in stages] == [8, 1, 1, 0, 0]
+    for stage in stages:
+        assert resources.memory_mb(stage, cub) < resources.memory_mb(stage, imagenet)
+        assert resources.minutes(stage, cub) < resources.minutes(stage, imagenet)
+
+
+def test_steps_that_are_long_on_this_data_leave_the_login_node(tmp_path):
+    work = Workspace(tmp_path).populate()
+    options = ["--dry-run", "--profile", ROOT / "slurm", "--config"]
+    banked, live = (
+        work.attempt("tiny/simgcd/acc.json", *options, f"views={v}").stdout for v in (3, "live")
+    )
+    assert "\nlocalrule features:" in banked
+    assert "\nrule features:" in live
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["vit_base_patch8_224.dino", "vit_small_patch14_reg4_dinov2", "vit_giant_patch14_dinov2"],
+)
+def test_the_disk_plan_knows_a_views_shape(name):
+    import torch
+
+    with torch.device("meta"):
+        vit = create_model(name, img_size=112)
+    tokens = vit.patch_embed.num_patches + vit.num_prefix_tokens
+    assert disk.view_shape(name, 112) == (tokens, vit.embed_dim)

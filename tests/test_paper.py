@@ -1,0 +1,161 @@
+"""The other methods, the experiments, and a user's own baseline."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from startover.config import check_settings
+from startover.datasets.benchmarks.catalogue import BENCHMARKS
+from startover.datasets.survey import Survey
+from startover.evaluation import published
+from startover.evaluation.comparison import compare
+from startover.plan.data import Data
+from startover.plan.experiments import EXPERIMENTS, datasets_of, table_step
+from startover.plan.step import lineage
+from startover.stages import tabulate
+from tests.workspace import TINY, Workspace, assert_documented
+
+ACCURACY = {"all": 1.0, "old": 2.0, "new": 3.0}
+RESULT = ACCURACY | {"std": ACCURACY, "seeds": [0], "settings": {"classes": 9}, "subset": None}
+RESULT |= {"seconds": 1.0, "images": 2, "neighbours": 3, "device": "CPU"}
+
+
+def benchmark(name, **changes):
+    size, _, classes = BENCHMARKS[name].sizes
+    prints = dict.fromkeys(["images", "paths", "labels", "truth"], name)
+    survey = Survey(prints, size // 4, size - size // 4, classes // 2, classes, True, None)
+    return Data(name, check_settings(changes), survey, "cache")
+
+
+def table(name, datasets):
+    step = table_step(name, datasets).settings
+    return compare(name, step["rows"], [RESULT] * len(step["rows"]), step["layouts"])
+
+
+@pytest.mark.parametrize("name", published.FIGURES)
+def test_under_the_defaults_every_published_figure_stands_beside_our_row(name):
+    found = table(name, [benchmark(each) for each in datasets_of(name, check_settings({}))])
+    assert set(found["source"]) <= {"ours", "quoted"}
+    figures = sum(map(len, published.FIGURES[name].values()))
+    assert found.filter(like="published").notna().any(axis=1).sum() == figures
+
+
+@pytest.mark.parametrize(
+    "changes", [{"block_lr": 0.01}, {"baseline_epochs": 9}, {"gamma": 0.5}, None]
+)
+def test_other_settings_or_a_subset_are_not_compared_with_the_paper(changes):
+    data = benchmark("cub", **changes or {})
+    if not changes:
+        data = replace(data, survey=replace(data.survey, shortfall="some"))
+    rows = table("table1", [data]).query("row == 'simgcd_sel'").set_index("source")
+    assert rows["published_all"].dropna().to_dict() == {"paper": 65.1}
+
+
+def test_the_markdown_marks_what_the_paper_only_quotes(tmp_path):
+    step = table_step("table1", [benchmark("cub")])
+    (tmp_path / "acc.json").write_text(json.dumps(RESULT | {"dataset": "cub"}))
+    tabulate.run(out=tmp_path, results=[tmp_path / "acc.json"] * 7, **step.settings)
+    text = (tmp_path / "table.md").read_text()
+    assert "| simgcd_sel | 1.0 ± 1.0 | 2.0 ± 2.0 | 3.0 ± 3.0 | 1 | 9 | 65.1 / 66.2 / 64.5 |" in text
+    assert "| DCCL (quoted by the paper) | 63.5 / 60.8 / 64.9 |" in text
+
+
+def test_the_experiments_share_all_that_they_have_in_common():
+    data = benchmark("cub", seeds=[0])
+    steps = lineage(*(table_step(name, [data]) for name in EXPERIMENTS))
+    assert len({step.key for step in steps}) == len(steps)
+    stages = Counter(step.stage for step in steps)
+    assert stages["bank"] == len(data.bank_parts)
+    assert stages["baseline"] == 5  # GCD; SimGCD, its two controls, and with an estimated count
+    # Ours and GCD's; unconstrained; four K; two losses; an estimated count; five gammas.
+    assert stages["round"] == 6 * (2 + 1 + 4 + 2 + 1 + 5)
+
+
+def test_the_tables_cover_the_datasets_that_the_user_added():
+    assert datasets_of("table3", check_settings(TINY)) == ["tiny"]
+    assert datasets_of("table3", check_settings({"paper_datasets": "cub, pets"})) == ["cub", "pets"]
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    work = Workspace(tmp_path_factory.mktemp("paper")).populate()
+    tiny = TINY["datasets"]["tiny"] | {"baselines": {"own": work.write_baseline()}}
+    work.configure(datasets={"tiny": tiny}, rounds=1, retrain_epochs=1, baseline_epochs=12)
+    targets = ["table1", "table3", "table7", "figure2", "results/tiny/own_sel/pseudo_labelled.csv"]
+    targets += [f"results/tiny/{name}/acc.json" for name in ("own", "kmeans", "gcd_all", "gcd_sel")]
+    result = work.attempt("tiny/counts.parquet", more=targets)
+    assert result.returncode == 0, result.stdout
+    return work
+
+
+def shown(work, name):
+    return pd.read_csv(work.folder / f"results/_paper/{name}.csv", index_col="row")
+
+
+def test_a_table_shows_the_methods_own_results_in_three_forms(done):
+    first = shown(done, "table1")
+    assert len(first) == 7
+    for method in "kmeans", "gcd_all", "gcd_sel":
+        assert first["all"][method] == pytest.approx(done.accuracy(method)["all"], abs=1e-3)
+    assert first["all"]["kmeans"] > 70 < first["all"]["gcd"]
+    assert (
+        f"| gcd | {first['all']['gcd']:.1f} |"
+        in (done.folder / "results/_paper/table1.md").read_text()
+    )
+    assert (done.folder / "results/_paper/table1.png").read_bytes().startswith(b"\x89PNG")
+    assert shown(done, "table7")["seconds"]["search"] > 0
+    assert_documented(done)
+
+
+def test_the_strategies_select_what_they_say(done):
+    steps = done.folder / "results/tiny/steps"
+    baseline = pd.read_parquet(next(steps.glob("simgcd/*/predict-*/predictions.parquet")))
+    scores = pd.read_parquet(next(steps.glob("simgcd/*/score-*/scores.parquet")))
+    counts = shown(done, "table3")["selected"]
+    assert counts["unconstrained"] == len(scores.query("cluster >= 2 and cluster == corrected"))
+    assert 0 < counts["random"] == counts["neighbours"] < counts["unconstrained"]
+    assert shown(done, "table1")["selected"]["simgcd_all"] == (baseline["cluster"] >= 2).sum()
+    drawn = pd.read_parquet(next(steps.glob("simgcd_sel/*/*/sample-*/selected.parquet")))
+    assert len(drawn.merge(baseline, on=["id", "cluster"])) == len(drawn)
+
+
+@pytest.mark.parametrize("method", ["gcd_all", "gcd_sel"])
+def test_gcd_holds_the_selected_images_fixed(done, method):
+    selected = done.table("selected", method)
+    assert len(selected.merge(done.predictions(method), on=["id", "cluster"])) == len(selected) > 0
+
+
+def test_the_best_rounds_retraining_is_not_done_twice(done):
+    logs = [path.read_text() for path in done.folder.glob("results/tiny/**/retrain-*/log.txt")]
+    assert sum("which is copied" in log for log in logs) == 1
+    assert shown(done, "figure2")["all"].nunique() == 1
+
+
+def test_an_own_baseline_is_scored_selected_and_exported(done):
+    export = pd.read_csv(
+        done.folder / "results/tiny/own_sel/pseudo_labelled.csv", dtype={"label": str}
+    )
+    given = pd.read_csv(done.folder / "own.csv").rename(columns={"cluster": "given"})
+    pseudo = export.query("pseudo").merge(given).merge(done.table("truth", "."))
+    assert len(export) - len(pseudo) == 14
+    assert len(pseudo[["cluster", "given"]].drop_duplicates()) == pseudo["given"].nunique() == 3
+    # The planted mistakes are left out.
+    assert done.accuracy("own")["all"] < 90
+    assert len(pseudo[["cluster", "truth"]].drop_duplicates()) == 3
+
+
+def test_an_estimated_count_reaches_every_stage(done):
+    done.configure(
+        datasets={"tiny": TINY["datasets"]["tiny"] | {"classes": "auto"}},
+        baseline_epochs=2,
+        rounds=1,
+    )
+    jobs = done.make("simgcd_sel")
+    assert jobs["count"] == jobs["bank"] == 0
+    count = json.loads((done.folder / "results/tiny/count.json").read_text())
+    settings = done.accuracy()["settings"]
+    assert (settings["classes"], settings["neighbours"]) == (count["classes"], count["neighbours"])
+    assert done.prototypes("baseline") == done.prototypes("retrain") == count["classes"]

@@ -1,0 +1,103 @@
+"""The users' exact command, from the root of a clone, on a real Slurm with fake GPUs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from pandas.testing import assert_frame_equal
+
+from tests import system
+from tests.workspace import ROOT, TINY, Workspace
+
+SETTINGS = TINY | {"seeds": [0, 1], "baseline_epochs": 70, "rounds": 1}
+SETTINGS["datasets"] = {"cub": TINY["datasets"]["tiny"]}
+RESULT = "results/cub/simgcd_sel"
+
+
+def clone(folder):
+    Workspace(folder).populate()
+    for name in "workflow", "src", "envs":
+        shutil.copytree(ROOT / name, folder / name)
+    for name in "Snakefile", "slurm":
+        shutil.copy(ROOT / name, folder, follow_symlinks=False)
+    defaults = yaml.safe_load((ROOT / "config.yaml").read_text())
+    (folder / "config.yaml").write_text(yaml.safe_dump(defaults | SETTINGS))
+    return folder
+
+
+def run(folder, *command, **more):
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 900}
+    environment = os.environ | {"PATH": path} | more
+    result = subprocess.run(command, cwd=folder, env=environment, **options)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, request):
+    programs = ("slurmctld", "slurmd", "sbatch", "munged", "ip")
+    system.need("a local Slurm", *programs, namespaces=["--net", "--pid", "--fork"])
+    request.getfixturevalue("backbone")  # downloads the weights: the cluster has no network
+    folder = clone(tmp_path_factory.mktemp("cluster"))
+    profile = folder / "slurm/config.yaml"
+    site = profile.read_text().replace("# slurm_partition: gpu", "slurm_partition: second")
+    profile.write_text(f"{site}max-threads: 1\n")  # the number of threads decides the rounding
+    scripts = ROOT / "tests/slurm"
+    run(folder, scripts / "cluster.sh", scripts / "session.sh", HF_HUB_OFFLINE="1")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def jobs(cluster):
+    """Slurm's own records."""
+    lines = (cluster / "jobs.txt").read_text().splitlines()
+    table = pd.DataFrame([dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines])
+    return table.assign(rule=table["Comment"].str.extract(r"rule_([a-z]+)"))
+
+
+def test_only_the_bank_and_the_trainings_queue_and_each_asks_for_a_gpu(jobs):
+    assert Counter(jobs["rule"]) == {"bank": 1, "baseline": 2, "round": 2, "retrain": 2}
+    assert set(jobs["TresPerJob"]) == {"gres:gpu:1"}
+    assert set(jobs["JobState"]) == {"COMPLETED"}
+    assert set(jobs["Partition"]) == {"second"}
+    assert set(jobs["MinMemoryNode"]) <= {"6000M", "6001M"}
+
+
+def test_seeds_run_side_by_side(jobs):
+    baselines = jobs.query("rule == 'baseline'")
+    assert baselines["StartTime"].max() < baselines["EndTime"].min()
+
+
+def test_a_requeued_training_resumes(cluster, jobs):
+    assert jobs.query("rule == 'baseline'")["Restarts"].tolist() == ["1", "1"]
+    logs = [log.read_text() for log in cluster.glob("results/cub/steps/*/*/baseline-*/log.txt")]
+    assert ["resuming after epoch" in log for log in logs] == [True, True]
+    assert not list(cluster.rglob("checkpoint.safetensors"))
+
+
+def test_the_result_is_that_of_a_local_run(cluster, tmp_path):
+    local = clone(tmp_path)
+    run(local, "snakemake", f"{RESULT}/acc.json", "-c1")
+    for name in "predictions", "selections", "losses":
+        found, expected = (
+            pd.read_parquet(f / RESULT / f"{name}.parquet") for f in (cluster, local)
+        )
+        found, expected = (
+            table.drop(columns="path", errors="ignore") for table in (found, expected)
+        )
+        assert_frame_equal(found, expected, check_exact=True)
+    assert (cluster / RESULT / "acc.json").read_text() == (local / RESULT / "acc.json").read_text()
+
+
+def test_a_job_that_cannot_use_its_gpu_fails_and_says_why(cluster):
+    assert (cluster / "with-0-gpus.txt").read_text().split()[-1] == "cpu"
+    assert (
+        "has or wants a GPU, but torch cannot use one" in (cluster / "with-1-gpus.txt").read_text()
+    )

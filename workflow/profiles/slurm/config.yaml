@@ -1,0 +1,30 @@
+# snakemake --profile slurm results/cub/simgcd_sel/acc.json    See docs/cluster.md.
+
+# Your site. Uncomment what it needs; nothing else names a partition, an account or a GPU type.
+default-resources:
+  mem_mb: 2000
+  runtime: 30
+  # slurm_account: my_account
+  # slurm_partition: cpu
+set-resources:
+  bank: &gpu_jobs
+    nodes: 1
+    # slurm_partition: gpu
+    # gpu_model: a100
+    # gpu: 0  # on a cluster without GPUs, together with `device: cpu`
+  baseline: *gpu_jobs
+  features: *gpu_jobs
+  retrain: *gpu_jobs
+  round: *gpu_jobs
+  score: *gpu_jobs
+  time_search: *gpu_jobs
+
+executor: slurm
+jobs: 100
+local-cores: 4  # for the trivial steps, which run on the login node
+retries: 2  # with two and three times the memory and time
+keep-going: true
+latency-wait: 60
+slurm-requeue: true  # a pre-empted job waits in the queue again, and resumes
+slurm-status-command: squeue  # sacct never sees a job end on a site without accounting
+slurm-init-seconds-before-status-checks: 10
