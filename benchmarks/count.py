@@ -18,6 +18,7 @@ from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
 from startover.backbone.pretrained import export
 from startover.backbone.views import Cropper
+from startover.clustering.count import estimate_count
 from startover.clustering.kmeans import kmeans
 from startover.datasets.benchmarks import cub
 from startover.datasets.split import labelled_half

@@ -30,7 +30,7 @@ WRONG = 0.3  # of the baseline's clusters, and of generated neighbours
 
 
 def features_for(truth: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
-    """Unit vectors around class centres, which lie in a few families, as fine-grained classes do."""
+    """Unit vectors around class centres, which lie in families, as fine-grained classes do."""
     classes = truth.max() + 1
     families = rng.standard_normal((10, width), np.float32)[np.arange(classes) % 10]
     centres = families + 0.35 * rng.standard_normal((classes, width), np.float32)
@@ -39,7 +39,7 @@ def features_for(truth: np.ndarray, width: int, rng: np.random.Generator) -> np.
 
 
 def neighbours_for(images: int, classes: int, rng: np.random.Generator) -> Neighbours:
-    """Rows from anywhere in the data, mostly of the image's class, which is its row modulo classes."""
+    """Rows from anywhere, mostly of the image's class, which is its row modulo `classes`."""
     found = Neighbours(*(np.empty((images, NEIGHBOURS), kind) for kind in ("i4", "f4")))
     for rows in np.array_split(np.arange(images), 100):
         shape = (len(rows), NEIGHBOURS)

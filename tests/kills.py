@@ -20,7 +20,7 @@ from pandas.testing import assert_frame_equal
 
 from tests.workspace import TINY, Workspace
 
-# Shares of a step's time. It begins with imports; a late kill comes before Snakemake notices its end.
+# Shares of a step's time. It begins with imports, and a late kill comes just after its end.
 EARLY, LATE = 0.4, 1.15
 
 

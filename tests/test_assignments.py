@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -5,6 +6,8 @@ from startover.datasets import assignments
 from startover.datasets.entries import Entry
 from startover.errors import UserError
 from startover.tables import write_csv
+from tests.test_clustering import planted
+from tests.workspace import ROOT
 
 LABELS = {"a": "dog", "b": "cat", "c": None, "d": None, "e": None, "f": None}
 CLEAN = "id,cluster\na,5\nb,9\nc,7\nd,9\ne,3\nf,5\n"
@@ -69,3 +72,20 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(tmp_path, conten
 def test_text_in_an_export_is_no_formula(tmp_path):
     write_csv(tmp_path / "t.csv", pd.DataFrame({"a": ["=1+1", "@x", "007", None], "b": [-1] * 4}))
     assert (tmp_path / "t.csv").read_text() == "a,b\n'=1+1,-1\n'@x,-1\n007,-1\n,-1\n"
+
+
+def test_the_manuals_example_on_arrays_leaves_out_planted_mistakes():
+    features, truth, _ = planted([30] * 6, old=3, noise=0.5)
+    clusters = np.where(np.arange(180) % 7 == 0, (truth + 1) % 6, truth)
+    example = (
+        (ROOT / "docs/own-baseline.md").read_text().partition("```python\n")[2].partition("```")[0]
+    )
+    exec(
+        example,
+        names := {"features": features, "clusters": clusters, "old": 3, "labelled_per_class": 16},
+    )
+    assert (
+        truth[names["rows"]].tolist()
+        == clusters[names["rows"]].tolist()
+        == [3] * 8 + [4] * 8 + [5] * 8
+    )

@@ -217,12 +217,16 @@ def test_an_absent_benchmark_is_fetched_and_the_run_goes_on(tmp_path, serve):
     assert f"Cannot get cub from {url}" in failed.stdout
     assert not list(work.folder.glob("data/*"))
 
-    work.configure(benchmarks={"cub": {"url": url, "md5": md5}}, datasets={})
+    work.configure(benchmarks={"cub": {"url": url, "md5": md5}}, datasets={}, baseline_epochs=1)
     assert "download" in work.attempt("cub/simgcd_sel/acc.json", "--dry-run").stdout
-    result = work.attempt("cub/simgcd_sel/acc.json", "--until", "download", "bank")
+    result = work.attempt("cub/simgcd/acc.json")
     assert result.returncode == 0, result.stdout
     assert "bank: 12 of 12 views are new" in result.stdout
     assert [path.name for path in work.folder.glob("data/*")] == ["CUB_200_2011"]
+
+    assert (
+        json.loads((work.folder / "results/cub/simgcd/acc.json").read_text())["benchmark"] == "cub"
+    )
 
     shutil.rmtree(work.folder / "data")
     assert work.attempt("cub/manifest.parquet").returncode == 0
@@ -236,6 +240,7 @@ def test_torchvision_fetches_and_only_a_whole_benchmark_is_put_in_place(
     touch(source, [f"data/images/{n}.jpg" for n in range(5)])
     (source / "data/images_variant_trainval.txt").write_text("0 A 1\n1 A 1\n2 F/A-18\n3 F/A-18\n")
     (source / "data/images_variant_test.txt").write_text("4 A 1\n")
+    (source / "data/variants.txt").write_text("A 1\nF/A-18\n")
     monkeypatch.setattr(datasets.FGVCAircraft, "_URL", serve(source)[0])
     fetch = partial(download, "aircraft", tmp_path / "data/planes", tmp_path, None, None)
     with pytest.raises(UserError, match="it holds 4 of 6,667 training images"):

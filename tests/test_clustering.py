@@ -84,8 +84,29 @@ def test_the_confidence_of_unit_centres_is_the_classifiers():
 
 
 @pytest.mark.parametrize(
-    ("classes", "old", "size"), [(6, 3, 40), (24, 12, 30), (30, 10, 24), (8, 8, 30)]
+    ("sizes", "old"),
+    [
+        ([40] * 6, 3),
+        ([30] * 24, 12),
+        ([30] * 8, 8),
+        ([30] * 3, 1),
+        ([60] * 5 + [20] * 5, 5),
+        ([20] * 5 + [60] * 5, 5),
+    ],
 )
-def test_the_count_of_planted_classes_is_found(classes, old, size):
-    features, _, labels = planted([size] * classes, old, noise=0.6)
-    assert estimate_count(features, labels).classes == pytest.approx(classes, rel=0.1)
+def test_distinct_classes_are_counted_exactly_whatever_their_sizes(sizes, old):
+    features, _, labels = planted(sizes, old, noise=0.5)
+    assert estimate_count(features, labels).classes == len(sizes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overlapping_classes_are_counted_roughly(seed):
+    features, _, labels = planted([40] * 30, old=15, noise=1.4, seed=seed)
+    assert estimate_count(features, labels).classes == pytest.approx(30, rel=0.2)
+
+
+@given(st.lists(st.sampled_from([-1, -1, 0, 1]), max_size=8), st.booleans())
+def test_the_count_is_a_possible_one_on_any_data(more, identical):
+    labels = np.array([0, -1, *more])
+    features = planted([len(labels)], 0, noise=0 if identical else 1)[0]
+    assert labels.max() < estimate_count(features, labels).classes <= len(labels)

@@ -7,13 +7,14 @@ import sys
 import faiss
 import numpy as np
 import pytest
+import torch
 from timm import create_model
 
 from startover.errors import UserError
 from startover.plan import disk, resources
 from startover.selection import neighbours
 from tests.test_paper import benchmark
-from tests.workspace import ROOT, Workspace
+from tests.workspace import ROOT
 
 CLAIM = """
 import logging, sys
@@ -63,7 +64,7 @@ def test_a_search_beyond_the_gpus_limit_on_k_gives_the_same_answer(monkeypatch):
     expected = neighbours.nearest_neighbours(features, 5, gpu=False)
     monkeypatch.setattr(neighbours, "GPU_MAX_K", 20)
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
-    monkeypatch.setattr(faiss, "index_cpu_gpus_list", Limited)
+    monkeypatch.setattr(faiss, "index_cpu_gpus_list", Limited, raising=False)
     np.testing.assert_equal(tuple(neighbours.nearest_neighbours(features, 5)), tuple(expected))
     assert asked == [14]
     assert expected.rows[49].tolist() == [0, 1, 2, 3, 4]
@@ -87,23 +88,11 @@ def test_requests_follow_the_size_of_the_data():
         assert resources.minutes(stage, cub) < resources.minutes(stage, imagenet)
 
 
-def test_steps_that_are_long_on_this_data_leave_the_login_node(tmp_path):
-    work = Workspace(tmp_path).populate()
-    options = ["--dry-run", "--profile", ROOT / "slurm", "--config"]
-    banked, live = (
-        work.attempt("tiny/simgcd/acc.json", *options, f"views={v}").stdout for v in (3, "live")
-    )
-    assert "\nlocalrule features:" in banked
-    assert "\nrule features:" in live
-
-
 @pytest.mark.parametrize(
     "name",
     ["vit_base_patch8_224.dino", "vit_small_patch14_reg4_dinov2", "vit_giant_patch14_dinov2"],
 )
 def test_the_disk_plan_knows_a_views_shape(name):
-    import torch
-
     with torch.device("meta"):
         vit = create_model(name, img_size=112)
     tokens = vit.patch_embed.num_patches + vit.num_prefix_tokens

@@ -97,7 +97,7 @@ def test_a_foreign_or_damaged_checkpoint_is_not_used(training, interrupt, other)
 
 
 def test_gcd_keeps_the_first_of_its_best_validated_epochs(training, interrupt, monkeypatch):
-    scores = iter([1, 7, 7, 3, 2] + [1, 7])
+    scores = iter([1, 7, 7, 3, 2, 1, 7])
     monkeypatch.setattr(job, "clustering_accuracy", lambda *_: next(scores))
     whole = replace(training, recipe=RECIPES["gcd"], validation=ROWS[:2])
     whole.run("cpu")

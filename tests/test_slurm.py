@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 import yaml
 from pandas.testing import assert_frame_equal
 
 from tests import system
 from tests.workspace import ROOT, TINY, Workspace
 
-SETTINGS = TINY | {"seeds": [0, 1], "baseline_epochs": 70, "rounds": 1}
+SETTINGS = TINY | {"seeds": [0, 1], "baseline_epochs": 50, "rounds": 1}
 SETTINGS["datasets"] = {"cub": TINY["datasets"]["tiny"]}
 RESULT = "results/cub/simgcd_sel"
 
@@ -54,12 +55,22 @@ def cluster(tmp_path_factory, request):
     return folder
 
 
-@pytest.fixture(scope="module")
-def jobs(cluster):
-    """Slurm's own records."""
-    lines = (cluster / "jobs.txt").read_text().splitlines()
+def records(file):
+    """Slurm's own."""
+    lines = file.read_text().splitlines()
     table = pd.DataFrame([dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines])
     return table.assign(rule=table["Comment"].str.extract(r"rule_([a-z]+)"))
+
+
+@pytest.fixture(scope="module")
+def jobs(cluster):
+    return records(cluster / "jobs.txt")
+
+
+def test_a_step_queues_where_it_is_long_and_asks_for_a_gpu_only_if_it_uses_one(cluster):
+    jobs = records(cluster / "live-jobs.txt").set_index("rule")
+    assert jobs["TresPerJob"].notna().to_dict() == {"features": True, "count": False}
+    assert jobs["Partition"].to_dict() == {"features": "second", "count": "first"}
 
 
 def test_only_the_bank_and_the_trainings_queue_and_each_asks_for_a_gpu(jobs):
@@ -96,6 +107,7 @@ def test_the_result_is_that_of_a_local_run(cluster, tmp_path):
     assert (cluster / RESULT / "acc.json").read_text() == (local / RESULT / "acc.json").read_text()
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the fake GPUs would be real ones here")
 def test_a_job_that_cannot_use_its_gpu_fails_and_says_why(cluster):
     assert (cluster / "with-0-gpus.txt").read_text().split()[-1] == "cpu"
     assert (

@@ -17,6 +17,10 @@ done
 wait $workflow
 scontrol --oneliner show job >jobs.txt
 
+# With live views the features are a long step.
+snakemake --profile slurm results/cub/count.json --config views=live
+scontrol --oneliner show job | grep -vFf jobs.txt >live-jobs.txt
+
 # The fake GPUs are given to a job, but cannot be used.
 for gpus in 0 1; do
     srun --gpus=$gpus env PYTHONPATH=src python -c \
