@@ -12,6 +12,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy.io import savemat
@@ -230,7 +231,10 @@ def test_an_absent_benchmark_is_fetched_and_the_run_goes_on(tmp_path, serve):
 
     shutil.rmtree(work.folder / "data")
     assert work.attempt("cub/manifest.parquet").returncode == 0
-    assert len(work.table("manifest", "../cub").query("split != 'validation'")) == 5994
+    assert (
+        len(pd.read_parquet(work.folder / "results/cub/manifest.parquet").query("not held_out"))
+        == 5994
+    )
 
 
 def test_torchvision_fetches_and_only_a_whole_benchmark_is_put_in_place(

@@ -62,7 +62,7 @@ def test_a_full_disk_names_the_file_and_the_run_goes_on_when_there_is_room(done,
         (["tiny/**/collect-*/predictions.parquet"], {"collect", "evaluate", "publish"}),
         (
             ["_banks/*/*.safetensors", "tiny/**/features.parquet"],
-            {"bank", "features", "predict", "collect", "evaluate", "publish"},
+            {"images", "bank", "features", "predict", "collect", "evaluate", "publish"},
         ),
     ],
 )

@@ -52,26 +52,28 @@ class _Section(BaseModel):
 class _Recipe(_Section):
     """What a dataset may set, and otherwise takes from the benchmark whose layout it has."""
 
-    neighbours: Count | None = Field(None, description="a whole number from 1 to 100,000")
-    entropy_weight: float | None = Field(None, ge=0, description="a number of at least 0")
-    processes: int | None = Field(None, ge=1, le=64, description="a whole number from 1 to 64")
+    neighbours: Count | None = Field(default=None, description="a whole number from 1 to 100,000")
+    entropy_weight: float | None = Field(default=None, ge=0, description="a number of at least 0")
+    processes: int | None = Field(
+        default=None, ge=1, le=64, description="a whole number from 1 to 64"
+    )
 
 
 class BenchmarkSettings(_Recipe):
-    url: str | None = Field(None, description="the address of the benchmark's archive")
-    md5: str | None = Field(None, description="that archive's MD5 sum")
+    url: str | None = Field(default=None, description="the address of the benchmark's archive")
+    md5: str | None = Field(default=None, description="that archive's MD5 sum")
 
 
 class DatasetSettings(_Recipe):
     layout: str = Field(
         pattern=f"^({'|'.join(LAYOUTS)})$", description=f"one of {', '.join(LAYOUTS)}"
     )
-    path: str | None = Field(None, description="the dataset's folder or CSV file")
+    path: str | None = Field(default=None, description="the dataset's folder or CSV file")
     classes: Annotated[int, Field(ge=2)] | Literal["auto"] | None = Field(
-        None, description="the number of classes, old plus new, or auto"
+        default=None, description="the number of classes, old plus new, or auto"
     )
-    flip: bool | None = Field(None, description="true or false")
-    views: Views | None = Field(None, description="a whole number from 2 to 1024, or live")
+    flip: bool | None = Field(default=None, description="true or false")
+    views: Views | None = Field(default=None, description="a whole number from 2 to 1024, or live")
     baselines: dict[DatasetName, str] = Field(
         {}, description="names made of letters, digits, _ . and -, each with a CSV or parquet file"
     )
@@ -153,7 +155,10 @@ def _explain(config: Mapping[str, Any], problem: Mapping[str, Any]) -> str:
     place = problem["loc"]
     section: type[_Section] = Settings
     key, prefix = place[0], ""
-    sections = {"datasets": DatasetSettings, "benchmarks": BenchmarkSettings}
+    sections: dict[str, type[_Section]] = {
+        "datasets": DatasetSettings,
+        "benchmarks": BenchmarkSettings,
+    }
     if key in sections and len(place) > 2 and place[2] != "[key]":
         config = {str(name): value for name, value in config[key].items()}[str(place[1])]
         section, key, prefix = sections[key], place[2], f"{key}.{place[1]}."

@@ -1,7 +1,6 @@
 # The bridge between the rules and the plan (src/startover/plan). See docs/workflow.md.
 
 import os
-import re
 import shlex
 import sys
 from functools import partial
@@ -80,13 +79,27 @@ def step_of(stage, wildcards):
     return ask(project.step, wildcards.get("dataset"), folder(stage).format(**wildcards))
 
 
-def files_for(files):
-    """File times start no job. A job that the user forces still starts those after it."""
-    forced = workflow.dag.forcerules or workflow.dag_settings.forcerun
+def files_for(files, settled):
+    """A settled job's inputs are ancient, so that file times start nothing.
+
+    Snakemake skips all that follows an ancient input of a job that it runs, even if forced.
+    So the others' inputs are not ancient, nor those that the user may be forcing.
+    """
     return [
-        str(file) if forced and file.step.stage not in SUPPLIES else ancient(str(file))
+        ancient(str(file)) if settled and not may_be_forced(file.step.stage) else str(file)
         for file in files
     ]
+
+
+def may_be_forced(stage):
+    if stage in SUPPLIES:
+        return not workflow.dag.forcerules.isdisjoint(rules_of(stage))
+    return bool(workflow.dag.forcerules or workflow.dag_settings.forcerun)
+
+
+def rules_of(stage):
+    """Whatever a workflow that uses this one as a module has named them."""
+    return [each for each in workflow.rules if any(f"/{stage}-{{key" in log for log in each.log)]
 
 
 def step_inputs(stage, wildcards):
@@ -96,19 +109,13 @@ def step_inputs(stage, wildcards):
         if stage == "bank":
             ask(project.plan_bank, wildcards.dataset)
         if stage in LONG_WHEN_LARGE and project.data(wildcards.dataset).queues(stage):
-            send_to_queue(stage)
-    return files_for(required(step))
+            # Snakemake decides what is local by the rule, before any dataset has been read.
+            workflow._localrules -= {each.name for each in rules_of(stage)}
+    return files_for(required(step), finished(step))
 
 
 def inputs(stage):
     return lambda wildcards: step_inputs(stage, wildcards)
-
-
-def send_to_queue(stage):
-    """Snakemake decides what is local by the rule, before any dataset has been read."""
-    for each in workflow.rules:
-        if log_file(stage) in map(lambda log: re.sub(r"{(\w+),[^/]*}", r"{\1}", log), each.log):
-            workflow._localrules.discard(each.name)
 
 
 def python(module, arguments):
@@ -145,9 +152,9 @@ def published_inputs(wildcards):
         workflow.dag.forcefiles.add(target)
         checkpoints.download.get(dataset=step.context["layout"], place="data", key=step.key)
     shown = ask(project.published, wildcards.dataset, wildcards.file)
-    if outdated(shown):
+    if renew := outdated(shown):
         workflow.dag.forcefiles.add(target)
-    return files_for(filter(None, shown.values()))
+    return files_for(filter(None, shown.values()), not renew)
 
 
 def publish_command(wildcards):

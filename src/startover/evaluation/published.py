@@ -35,7 +35,7 @@ COLUMNS = ("all", "old", "new", "clean", "selected")
 
 # fmt: off
 _SIX = ("cifar100", "imagenet_100", "cub", "scars", "aircraft", "pets")
-_TABLE_1 = {
+_TABLE_1: dict[str, list[tuple[float, ...]]] = {
     "kmeans":     [(52.0, 52.2, 50.8), (72.7, 75.5, 71.3), (34.3, 38.9, 32.1),
                    (12.8, 10.6, 13.8), (16.0, 14.4, 16.8), (77.1, 70.1, 80.7)],
     "gcd":        [(73.0, 76.2, 66.5), (74.1, 89.8, 66.3), (51.3, 56.6, 48.7),

@@ -85,6 +85,7 @@ def _index(unit: np.ndarray, *, gpu: bool) -> faiss.Index:
         )
     index: faiss.Index = faiss.IndexFlatIP(unit.shape[1])
     if gpu and faiss.get_num_gpus():
-        index = faiss.index_cpu_gpus_list(index, gpus=gpus.claim(1, faiss.get_num_gpus()))
+        free = gpus.claim(1, faiss.get_num_gpus())
+        index = faiss.index_cpu_gpus_list(index, gpus=free)  # type: ignore[attr-defined]
     index.add(unit)
     return index
