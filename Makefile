@@ -7,9 +7,7 @@ INSTALLED := .venv/faiss-$(FAISS)
 .PHONY: demo install test lint format envs
 
 demo: $(INSTALLED)
-	$(BIN)/snakemake results/digits/simgcd_sel/acc.json --cores all --configfile workflow/demo.yaml --quiet rules host
-	@echo
-	@$(BIN)/python -m startover.summary results/digits/simgcd_sel
+	$(BIN)/startover demo
 
 install: $(INSTALLED)
 

@@ -29,6 +29,9 @@ sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`
 #   processes       GPUs that train together, which multiply batch and rates; its benchmark's, otherwise 1
 #   flip            whether views may be mirrored; true, but not for digits
 #   views           in place of the setting above
+#   unlabelled      for layout: folders, the subfolder of unlabelled images, if it has an unusual name
+#   hide            the share of classes to treat as new, which makes a benchmark; with split_seed
+#   corrections     a CSV file of paths and labels that replace the dataset's
 #   baselines       names of other methods, each with a file of its clusters
 datasets:
   cub: {layout: cub, path: data/CUB_200_2011}
@@ -42,6 +45,7 @@ datasets:
   herbarium_19: {layout: herbarium_19, path: data/herbarium_19}
   digits: {layout: digits}
   # mine: {layout: table, path: photos.csv, classes: 30}
+  # more: {layout: folders, path: ~/photos, classes: auto}
 
 # The published settings, for every dataset with that layout. Aircraft, Pets and CIFAR are
 # downloaded from torchvision's addresses, unless `url` and `md5` name a mirror.

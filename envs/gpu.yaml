@@ -6,12 +6,15 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - jinja2>=3.1
       - matplotlib>=3.9
       - numpy>=2.0
       - pandas>=3.0
       - pillow>=11
+      - pillow-heif>=0.20
       - pyarrow>=17
       - pydantic>=2.8
+      - pygments>=2.15
       - pyyaml>=6
       - safetensors>=0.4.5
       - scikit-learn>=1.5

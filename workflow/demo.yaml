@@ -1,4 +1,4 @@
-# `make demo`: the whole method on handwritten digits, in minutes on a laptop.
+# `startover demo`: the whole method on handwritten digits, in minutes on a laptop.
 backbone: vit_small_patch16_224.dino
 image_size: 64
 views: 3

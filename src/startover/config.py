@@ -1,7 +1,6 @@
 """Checking the settings. Their defaults stand in config.yaml alone."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -9,12 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.errors import UserError, listed, suggest
+from startover.home import HOME
 
 Count = Annotated[int, Field(ge=1, le=100_000, description="a whole number from 1 to 100,000")]
 DatasetName = Annotated[str, Field(pattern=r"^[^\W_][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Views = Annotated[int, Field(ge=2, le=1024)] | Literal["live"]
-LAYOUTS = ("table", "digits", *BENCHMARKS)
+LAYOUTS = ("table", "folders", "digits", *BENCHMARKS)
 WORDS = {
     "auto",
     "live",
@@ -28,7 +28,6 @@ WORDS = {
     "ce",
     *LAYOUTS,
 }
-DEFAULTS = Path(__file__).parents[2] / "config.yaml"
 
 
 class _Section(BaseModel):
@@ -44,7 +43,12 @@ class _Section(BaseModel):
             raise ValueError("would pass for 0 or 1")
         if isinstance(value, str) and value.lower() in {"", "null", "none"}:
             return None
-        if isinstance(value, str) and info.field_name not in {"path", "bank_dir"}:
+        if isinstance(value, str) and info.field_name not in {
+            "path",
+            "bank_dir",
+            "unlabelled",
+            "corrections",
+        }:
             return value.lower() if value.lower() in WORDS else value
         return value
 
@@ -74,6 +78,12 @@ class DatasetSettings(_Recipe):
     )
     flip: bool | None = Field(default=None, description="true or false")
     views: Views | None = Field(default=None, description="a whole number from 2 to 1024, or live")
+    unlabelled: str | None = Field(default=None, description="the name of a subfolder")
+    hide: Annotated[float, Field(ge=0, lt=1)] | None = Field(
+        default=None, description="the share of classes to treat as new, from 0 to below 1"
+    )
+    split_seed: int | None = Field(default=None, ge=0, description="a whole number of at least 0")
+    corrections: str | None = Field(default=None, description="a CSV file of paths and labels")
     baselines: dict[DatasetName, str] = Field(
         {}, description="names made of letters, digits, _ . and -, each with a CSV or parquet file"
     )
@@ -132,7 +142,7 @@ class Settings(_Section):
 
 
 def defaults() -> dict[str, Any]:
-    return yaml.safe_load(DEFAULTS.read_text(encoding="utf-8"))
+    return yaml.safe_load((HOME / "config.yaml").read_text(encoding="utf-8"))
 
 
 def _over(base: Any, changes: Any) -> Any:
@@ -141,9 +151,24 @@ def _over(base: Any, changes: Any) -> Any:
     return {**base, **{key: _over(base.get(key), value) for key, value in changes.items()}}
 
 
+def lower_keys(config: Mapping[Any, Any], base: Mapping[str, Any] | None = None) -> dict[Any, Any]:
+    """Settings' names in lower case; those of datasets and baselines stay as typed.
+
+    Snakemake puts a user's `Gamma` beside the default `gamma`. What differs from `base` wins.
+    """
+    result: dict[Any, Any] = {}
+    for key in sorted(config, key=lambda key: config[key] != (base or {}).get(key)):
+        name, value = str(key).strip().lower(), config[key]
+        if name in ("datasets", "benchmarks") and isinstance(value, Mapping):
+            value = {k: lower_keys(v) if isinstance(v, Mapping) else v for k, v in value.items()}
+        result[name] = _over(result.get(name), value)
+    return result
+
+
 def check_settings(changes: Mapping[str, Any]) -> Settings:
     """The defaults with these changes. Snakemake leaves the defaults out for a `module`."""
-    config = _over(defaults(), changes)
+    base = defaults()
+    config = _over(base, lower_keys(changes, base))
     try:
         return Settings.model_validate(config)
     except ValidationError as error:

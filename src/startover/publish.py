@@ -16,13 +16,13 @@ def publish(sources: dict[str, str]) -> None:
         if source:
             with atomic(Path(path)) as temporary:
                 shutil.copyfile(source, temporary)
-            print(f"{path} shows {source}")
         else:
             Path(path).unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
     try:
-        publish(dict(zip(sys.argv[1::2], sys.argv[2::2], strict=True)))
+        publish(shown := dict(zip(sys.argv[1::2], sys.argv[2::2], strict=True)))
+        print(*(f"{path} shows {source}" for path, source in shown.items() if source), sep="\n")
     except UserError as error:
         sys.exit(f"Error: {error}")

@@ -8,7 +8,7 @@ from startover.files import read_json
 from startover.tables import read_table
 
 
-def summarise(folder: Path) -> str:
+def summarise(folder: Path, *, files: bool = True) -> str:
     if not (folder / "predictions.parquet").exists():
         raise UserError(f"{folder} holds no predictions.parquet. Name a results/DATASET/METHOD.")
     predictions = read_table(folder / "predictions.parquet")
@@ -26,8 +26,9 @@ def summarise(folder: Path) -> str:
         groups = [name for name in ("all", "old", "new") if report[name] is not None]
         figures = ", ".join(f"{name.title()} {report[name]:.1f}%" for name in groups)
         lines.append(f"Accuracy, mean of seeds {report['settings']['seeds']}: {figures}.")
-    lines.append(f"The files are in {folder}:")
-    lines.append("  " + "  ".join(sorted(path.name for path in folder.glob("[!.]*"))))
+    if files:
+        lines.append(f"The files are in {folder}:")
+        lines.append("  " + "  ".join(sorted(path.name for path in folder.glob("[!.]*"))))
     return "\n".join(lines)
 
 

@@ -47,9 +47,13 @@ def stack_tables(paths: Sequence[Path], column: str, values: Sequence[int]) -> p
     return stacked.reset_index(column).reset_index(drop=True)
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def guarded(table: pd.DataFrame) -> pd.DataFrame:
     """For spreadsheets, which would run text that begins like a formula. It gets a leading '."""
     texts = table.select_dtypes(["object", "str"]).astype("str")
     safe = {name: texts[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
+    return table.assign(**safe)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as temporary:
-        table.assign(**safe).to_csv(temporary, index=False)
+        guarded(table).to_csv(temporary, index=False)

@@ -61,6 +61,49 @@ rule evaluate:
         "{params.command}"
 
 
+rule report:
+    """Draw the clusters, the rounds and the training as one HTML file."""
+    input:
+        inputs("report"),
+    output:
+        report(outputs("report")[0], category="{dataset}"),
+        outputs("report")[1:],
+    log:
+        log_file("report"),
+    localrule: True  # unless the data is large
+    conda:
+        ENVIRONMENT
+    threads: cores("report")
+    resources:
+        mem_mb=memory("report"),
+        runtime=minutes("report"),
+    params:
+        command=command("report"),
+    shell:
+        "{params.command}"
+
+
+rule pack:
+    """Write the portable model."""
+    input:
+        inputs("pack"),
+    output:
+        outputs("pack"),
+    log:
+        log_file("pack"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: cores("pack")
+    resources:
+        mem_mb=memory("pack"),
+        runtime=minutes("pack"),
+    params:
+        command=command("pack"),
+    shell:
+        "{params.command}"
+
+
 rule publish:
     """Copy the configured result to its fixed paths, such as simgcd_sel/acc.json."""
     input:

@@ -19,11 +19,12 @@ MOST_VIEWS_PER_PASS = 256
 
 
 def load_vit(backbone: Path) -> Any:
-    """The whole timm model, from the file that the `backbone` stage wrote."""
+    """The whole timm model, from the file that the stage `backbone` or `pack` wrote."""
     about = read_about(backbone)
     with torch.device("meta"):
         vit = timm.create_model(about["name"], img_size=about["image_size"], num_classes=0)
-    weights = {name: torch.from_numpy(array) for name, array in read_tensors(backbone).items()}
+    stored = read_tensors(backbone)
+    weights = {name: torch.from_numpy(stored[name]) for name in vit.state_dict()}
     vit.load_state_dict(weights, assign=True)
     return vit.eval()
 

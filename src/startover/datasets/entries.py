@@ -19,7 +19,13 @@ class Sizes(NamedTuple):
     classes: int
 
 
+class Skipped(NamedTuple):
+    path: str
+    cause: str
+
+
 class Listing(NamedTuple):
     entries: list[Entry]
     classes: int | None  # old plus new, where the benchmark publishes it
     sizes: Sizes | None = None  # of a copy in a benchmark's layout
+    skipped: tuple[Skipped, ...] = ()

@@ -25,7 +25,7 @@ def hash_files(paths: Sequence[str], cache: Path, source: str) -> list[str]:
     stamps, young, problems = [], set(), []
     for path in paths:
         try:
-            status = _status(path)
+            status = check_file(path)
         except OSError as error:
             problems.append(f"{path}: {error.strerror}")
             continue
@@ -44,7 +44,7 @@ def hash_files(paths: Sequence[str], cache: Path, source: str) -> list[str]:
     return [known[stamp] for stamp in stamps]
 
 
-def _status(path: str) -> os.stat_result:
+def check_file(path: str) -> os.stat_result:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "not a file")

@@ -32,6 +32,11 @@ def training_rows(manifest: Path) -> pd.DataFrame:
     return table[table["split"] != "validation"].reset_index(drop=True)
 
 
+def class_names(rows: pd.DataFrame) -> pd.Series:
+    """The old classes' labels by their numbers."""
+    return rows.dropna(subset="label").groupby("class_index")["label"].first()
+
+
 def with_selection(rows: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
     """These manifest rows, with each selected image labelled as its cluster."""
     clusters = rows["id"].map(selection.set_index("id")["cluster"])

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,11 @@ class Columns(NamedTuple):
 
     def __str__(self) -> str:
         return " and ".join(" or ".join(group) for group in self.required)
+
+
+def unguarded(text: str) -> str:
+    """Without the quote that our CSV files put before text that looks like a formula."""
+    return re.sub(r"^'(?=[=+\-@])", "", text)
 
 
 def resolve(folder: Path, typed: str) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from startover.datasets import digits, table
+from startover.backbone.images import ImageFile
+from startover.datasets import digits, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
-from startover.datasets.entries import Entry, Listing, Sizes
+from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
-from startover.errors import UserError
+from startover.datasets.readable import unreadable
+from startover.errors import UserError, listed
 from startover.files import digest
 
 READERS: dict[str, Callable[[Path], Listing]] = {
@@ -16,6 +18,7 @@ READERS: dict[str, Callable[[Path], Listing]] = {
     "digits": digits.read,
     "table": table.read,
 }
+OWN_LAYOUTS = ("table", "folders")  # of users' own photos
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Dataset:
     hashes: list[str]
     classes: int | None
     sizes: Sizes | None
+    skipped: list[Skipped]  # files of the user's that are no readable images
 
     def images(self) -> list[tuple[str, bool]]:
         """Each distinct image's hash, and whether it is trained on."""
@@ -32,9 +36,11 @@ class Dataset:
         return [(image, image in trained) for image in sorted(set(self.hashes))]
 
     def fingerprint(self, part: str) -> str:
-        """Of `images`, `paths`, `labels` or `truth`: each changes without the others."""
+        """Of `images`, `paths`, `labels`, `truth` or `skipped`: each changes without the others."""
         if part == "images":
             return digest(self.images())
+        if part == "skipped":
+            return digest(self.skipped)
         rows = zip(self.entries, self.hashes, strict=True)
         if part == "paths":
             return digest([(entry.path, image) for entry, image in rows])
@@ -56,24 +62,57 @@ class Survey:
     shortfall: str | None  # how it differs from the benchmark whose layout it has
 
 
-def load(layout: str, path: str, cache: Path, expected: dict[str, str] | None = None) -> Dataset:
+def load(
+    layout: str,
+    path: str,
+    cache: Path,
+    expected: dict[str, str] | None = None,
+    *,
+    unlabelled: str | None = None,
+    hide: float | None = None,
+    split_seed: int = 0,
+    corrections: str | None = None,
+) -> Dataset:
     """Read a dataset. With `expected` fingerprints, refuse one that has changed since."""
     try:
-        entries, classes, sizes = READERS[layout](Path(path))
+        found = (
+            tree.read(Path(path), unlabelled)
+            if layout == "folders"
+            else READERS[layout](Path(path))
+        )
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    entries.sort()
+    entries, skipped = sorted(found.entries), list(found.skipped)
     hashes = hash_files([entry.path for entry in entries], cache / f"{digest(path)}.json", path)
-    dataset = Dataset(entries, hashes, classes, sizes)
+    if layout in OWN_LAYOUTS:  # a benchmark must be whole, but users' folders hold all sorts
+        files = list(map(ImageFile, hashes, (entry.path for entry in entries)))
+        causes = unreadable(files, readable_cache(cache, path))
+        skipped += [Skipped(file.path, causes[file.hash]) for file in files if file.hash in causes]
+        entries = [e for e, image in zip(entries, hashes, strict=True) if image not in causes]
+        hashes = [image for image in hashes if image not in causes]
+        if not entries:
+            raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
+    if hide is not None:
+        entries = relabel.hide_labels(entries, hide, split_seed)
+    if corrections:
+        entries = relabel.correct(entries, Path(corrections))
+    dataset = Dataset(entries, hashes, found.classes, found.sizes, sorted(skipped))
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")
     return dataset
 
 
+def readable_cache(cache: Path, path: str) -> Path:
+    return cache / f"{digest(path)}-readable.json"
+
+
 def survey(dataset: Dataset, layout: str) -> Survey:
     splits = [entry.split for entry in dataset.entries]
     return Survey(
-        {part: dataset.fingerprint(part) for part in ("images", "paths", "labels", "truth")},
+        {
+            part: dataset.fingerprint(part)
+            for part in ("images", "paths", "labels", "truth", "skipped")
+        },
         labelled=splits.count("labelled"),
         unlabelled=splits.count("unlabelled"),
         old_classes=len({entry.label for entry in dataset.entries if entry.split == "labelled"}),

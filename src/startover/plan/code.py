@@ -42,4 +42,5 @@ def _parse(module: str) -> tuple[str, list[str]]:
             node
         ):
             node.body = node.body[1:]
-    return ast.unparse(tree), imported
+    page = _file(module).with_suffix(".html")  # a module's template counts as its code
+    return ast.unparse(tree) + (page.read_text("utf-8") if page.exists() else ""), imported

@@ -8,12 +8,12 @@ from typing import Any
 
 from startover.config import BenchmarkSettings, DatasetSettings, Settings
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
-from startover.datasets.survey import Survey
+from startover.datasets.survey import OWN_LAYOUTS, Survey
 from startover.errors import UserError
 from startover.files import digest
 from startover.gpus import LARGE_IMAGES
 from startover.plan.code import code_digest
-from startover.plan.location import RESULTS, dataset_path
+from startover.plan.location import RESULTS, dataset_path, reading_options
 from startover.plan.step import File, Step
 from startover.selection.usual import usual_neighbours
 
@@ -21,7 +21,7 @@ VIEWS_PER_BANK_JOB = 50_000
 MOST_BANK_JOBS = 100
 ENTROPY_WEIGHT = 2.0
 LONG_STAGES = {"bank", "baseline", "round", "retrain", "cluster", "count", "time_search"}
-LONG_WHEN_LARGE = {"images", "features", "predict", "score", "validate"}
+LONG_WHEN_LARGE = {"images", "features", "predict", "score", "validate", "report"}
 
 
 def banks_folder(settings: Settings) -> str:
@@ -51,7 +51,15 @@ class Data:
         if not survey.labelled:
             raise UserError(f"{path} has no labelled image. Label some images of each known class.")
         if not survey.unlabelled:
-            raise UserError(f"{path} has no unlabelled image. Leave the label of some empty.")
+            advice = (
+                "Put some into a subfolder named unlabelled"
+                if layout == "folders"
+                else "Leave the label of some empty"
+            )
+            raise UserError(
+                f"{path} has no unlabelled image. {advice} or, to measure accuracy, hide labels "
+                "(--hide, or the dataset's `hide`)."
+            )
         if isinstance(self.classes, int) and not survey.old_classes <= self.classes <= self.size:
             raise UserError(
                 f"Set datasets.{self.name}.classes to auto, or to the number of classes, old plus "
@@ -72,7 +80,8 @@ class Data:
     @property
     def benchmark(self) -> str | None:
         """The benchmark of which this is a whole copy."""
-        whole = self.dataset.layout in BENCHMARKS and not self.survey.shortfall
+        changed = self.survey.shortfall or reading_options(self.dataset)
+        whole = self.dataset.layout in BENCHMARKS and not changed
         return self.dataset.layout if whole else None
 
     @property
@@ -139,7 +148,7 @@ class Data:
         return {
             "size": self.settings.image_size,
             "flip": layout != "digits" if flip is None else flip,
-            "upright": layout == "table",  # the published benchmarks ignore EXIF rotation
+            "upright": layout in OWN_LAYOUTS,  # the published benchmarks ignore EXIF rotation
         }
 
     @cached_property
@@ -152,7 +161,7 @@ class Data:
 
     @cached_property
     def manifest(self) -> Step:
-        return self._reading("manifest", "labels", "paths")
+        return self._reading("manifest", "labels", "paths", "skipped")
 
     @cached_property
     def truth(self) -> Step:
@@ -166,7 +175,7 @@ class Data:
             stage,
             f"{self.place}/data",
             settings={"expected": expected},
-            context=source | {"cache": self.cache},
+            context=source | {"options": reading_options(self.dataset), "cache": self.cache},
             content=expected[parts[0]],
         )
 
@@ -223,7 +232,7 @@ class Data:
             settings,
             {"source": source, "device": self.device(stage)},
             after=self.bank_parts or (self.images, self.backbone),
-            basis=[self.bank_name, self.views],
+            basis=[self.bank_name, stage != "features" and self.views],  # those are of view 0
             seed=seed,
             round=number,
         )

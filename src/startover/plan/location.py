@@ -1,6 +1,7 @@
 """Where a dataset lies, and how to get one that is absent."""
 
 import os
+from typing import Any
 
 from startover.config import BenchmarkSettings, DatasetSettings, Settings
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
@@ -22,6 +23,12 @@ def dataset_path(name: str, dataset: DatasetSettings) -> str:
     if not dataset.path:
         raise UserError(f"datasets.{name}.path is missing. It must say where the dataset lies.")
     return absolute(dataset.path)
+
+
+def reading_options(dataset: DatasetSettings) -> dict[str, Any]:
+    """The keyword arguments of `survey.load`."""
+    options = dataset.model_dump(include={"unlabelled", "hide", "split_seed"}, exclude_none=True)
+    return options | ({"corrections": absolute(dataset.corrections)} if dataset.corrections else {})
 
 
 def download_step(name: str, settings: Settings, cache: str) -> Step | None:

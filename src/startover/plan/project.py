@@ -1,6 +1,7 @@
 """The plan of a working directory: its settings, its datasets and their steps."""
 
 import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -11,13 +12,14 @@ from typing import Any
 from startover.config import check_settings
 from startover.datasets import assignments
 from startover.datasets.survey import Dataset, Survey, load, survey
-from startover.errors import UserError, suggest
+from startover.errors import UserError, listed, suggest
 from startover.files import digest
 from startover.plan import disk
 from startover.plan.data import Data, backbone_step
 from startover.plan.experiments import EXPERIMENTS, PAPER, datasets_of, table_step
+from startover.plan.extras import extra_steps
 from startover.plan.finals import final_steps
-from startover.plan.location import RESULTS, absolute, dataset_path, download_step
+from startover.plan.location import RESULTS, absolute, dataset_path, download_step, reading_options
 from startover.plan.methods import METHODS, Adopted, Method, adopted
 from startover.plan.step import OUTPUTS, File, Step, lineage
 
@@ -75,9 +77,7 @@ class Project:
         return self._data[name]
 
     def finals(self, name: str, method: str) -> list[Step]:
-        self._check_method(name, method)
-        chain = METHODS.get(method) or self._own_method(name, method)
-        steps = final_steps(self.data(name), method, chain)
+        steps = final_steps(self.data(name), method, self._method(name, method))
         self._register(*steps)
         return steps
 
@@ -109,19 +109,21 @@ class Project:
                 self.targets.append([name, file])
         return self._shown[name, file]
 
-    def plan_bank(self, name: str) -> None:
-        """Note how much disk the dataset's bank needs, and stop if it will not fit."""
+    def plan_bank(self, name: str) -> int:
+        """Note how many more bytes the dataset's bank needs, and stop if it will not fit."""
         if name not in self._banks:
             needed = disk.bytes_to_add(self.data(name), self._dataset(name))
             if needed:
                 earlier = sum(self._banks.values())
                 self.notes.append(disk.check_room(self.data(name), needed, earlier))
             self._banks[name] = needed or 0
+        return self._banks[name]
 
     def _results(self, name: str, file: str) -> Shown:
         method, data = file.rpartition("/")[0], self.data(name)
         shown: Shown = {
             "manifest.parquet": data.manifest["manifest.parquet"],
+            "unreadable.parquet": data.manifest["unreadable.parquet"],
             "truth.parquet": data.truth["truth.parquet"],
         }
         if file in ("count.json", "counts.parquet"):
@@ -129,7 +131,8 @@ class Project:
             assert isinstance(count, File)
             self._register(count.step)
             shown |= {output: count.step[output] for output in OUTPUTS["count"]}
-        for step in self.finals(name, method) if method else []:
+        finals = self.finals(name, method) if method else []
+        for step in finals + self._extras(name, file, finals):
             shown |= {f"{method}/{output}": step[output] for output in OUTPUTS[step.stage]}
         if f"{method}/predictions.parquet" in shown:
             shown.setdefault(f"{method}/acc.json", None)
@@ -141,6 +144,20 @@ class Project:
                 f"accuracy. Ask for {RESULTS}/{name}/{method}/predictions.parquet instead."
             )
         return shown
+
+    def _extras(self, name: str, file: str, finals: list[Step]) -> list[Step]:
+        """Made when asked for. From then on they are renewed with the method's other files."""
+        if not finals:
+            return []
+        data, method = self.data(name), file.rpartition("/")[0]
+        run = self._method(name, method)(data, self.settings.seeds[0])
+        self._register(*(steps := extra_steps(data, method, run, finals)))
+        files = {step: f"{method}/{OUTPUTS[step.stage][0]}" for step in steps}
+        return [
+            s
+            for s, own in files.items()
+            if own == file or os.path.exists(f"{RESULTS}/{name}/{own}")
+        ]
 
     def _table(self, file: str) -> Shown:
         name = self._experiment(file)
@@ -179,10 +196,16 @@ class Project:
             if self._download(name):
                 raise UserError(f"'{name}' is absent. Ask for {RESULTS}/{name}/manifest.parquet.")
             dataset = self.settings.datasets[name]
-            self._read[name] = load(dataset.layout, dataset_path(name, dataset), Path(self.cache))
+            path, options = dataset_path(name, dataset), reading_options(dataset)
+            self._read[name] = load(dataset.layout, path, Path(self.cache), **options)
+            if skipped := list(map(": ".join, self._read[name].skipped)):
+                self.notes.append(f"Files of '{name}' that are left out:{listed(skipped)}")
         return self._read[name]
 
-    def _own_method(self, name: str, method: str) -> Method:
+    def _method(self, name: str, method: str) -> Method:
+        self._check_method(name, method)
+        if method in METHODS:
+            return METHODS[method]
         baselines, seeds = self.settings.datasets[name].baselines, self.settings.seeds
         own = method if method in baselines else method.removesuffix("_sel")
         if (key := f"{name}/{own}") not in self.adopted:

@@ -7,7 +7,7 @@ from startover.plan.data import Data
 TRAININGS = {"baseline", "round", "retrain"}
 NETWORK_STAGES = TRAININGS | {"bank", "features"}
 GPU_STAGES = NETWORK_STAGES | {"score", "time_search"}
-THREADS, LIGHT_THREADS = 8, {"images": 4, "features": 4}
+THREADS, LIGHT_THREADS = 8, {"images": 4, "features": 4, "report": 4}
 # Views a minute of ViT-B/16 at 224 pixels, on a slow device: (frozen blocks, training step).
 SPEEDS = {"cpu": (120, 20_000), "gpu": (12_000, 300_000)}
 # Images a minute, for all that does not run the network.

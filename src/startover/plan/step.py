@@ -17,7 +17,7 @@ OUTPUTS = {
     "backbone": ("vit.safetensors", "model.safetensors"),
     "download": (),
     "images": ("images.parquet",),
-    "manifest": ("manifest.parquet",),
+    "manifest": ("manifest.parquet", "unreadable.parquet"),
     "truth": ("truth.parquet",),
     "bank": ("shards.json",),
     "baseline": ("model.safetensors", "losses.parquet"),
@@ -39,6 +39,8 @@ OUTPUTS = {
         *("pseudo_labelled.parquet", "pseudo_labelled.csv"),
     ),
     "evaluate": ("acc.json",),
+    "report": ("report.html",),
+    "pack": ("model.safetensors",),
     "time_search": ("search.json",),
     "tabulate": ("table.csv", "table.md", "table.png"),
 }

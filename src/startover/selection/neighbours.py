@@ -1,16 +1,19 @@
-"""Exact nearest neighbours by cosine, with faiss."""
+"""Exact nearest neighbours by cosine, with faiss where it is installed."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from importlib.metadata import distributions
-from typing import NamedTuple
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
 
 from startover import gpus
 from startover.errors import UserError
 from startover.progress import Progress
+
+faiss: Any = import_module("faiss") if find_spec("faiss") else None
 
 GPU_MAX_K = 2048
 SPARE_CANDIDATES = 8
@@ -43,7 +46,7 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
         for queries in _blocks(unsettled, CANDIDATES_PER_SEARCH // wanted):
             rough, candidates = index.search(unit[queries], wanted)
             size = VALUES_PER_BLOCK // unit[:wanted].size
-            with ThreadPoolExecutor(faiss.omp_get_max_threads()) as pool:
+            with ThreadPoolExecutor(cpu_threads()) as pool:
                 rank = partial(_rank, unit, into=result)
                 list(pool.map(rank, _blocks(queries, size), _blocks(candidates, size)))
             # Where the last candidate ties with the k-th neighbour, so may rows beyond it.
@@ -54,10 +57,18 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
     return result
 
 
+def gpu_count() -> int:
+    return faiss.get_num_gpus() if faiss else 0
+
+
+def cpu_threads() -> int:
+    return faiss.omp_get_max_threads() if faiss else 1
+
+
 def gpu_allowed(device: str, rows: int) -> bool:
     """Whether to search on a GPU if there is one. A long search insists on one it was given."""
     expected = device == "cuda" or (device == "auto" and gpus.granted())
-    if expected and rows >= gpus.LARGE_IMAGES and not faiss.get_num_gpus():
+    if expected and rows >= gpus.LARGE_IMAGES and not gpu_count():
         raise UserError(
             "This job has or wants a GPU, but faiss finds none. Install faiss-gpu in place of "
             "faiss-cpu (make install FAISS=gpu), mend the driver, or set device: cpu."
@@ -77,15 +88,33 @@ def _rank(unit: np.ndarray, queries: np.ndarray, candidates: np.ndarray, into: N
     into.similarities[queries] = np.take_along_axis(exact, order, axis=1)
 
 
-def _index(unit: np.ndarray, *, gpu: bool) -> faiss.Index:
+class _PlainIndex(NamedTuple):
+    """faiss's two builds exclude each other, so a plain `pip install` brings neither."""
+
+    unit: np.ndarray
+
+    def search(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's `count` largest products, the least of them last, and their rows."""
+        found = []
+        for block in _blocks(queries, 2**24 // len(self.unit)):
+            products = block @ self.unit.T
+            rows = np.argpartition(-products, count - 1, axis=1)[:, :count].copy()
+            found.append((np.take_along_axis(products, rows, axis=1), rows))
+        rough, candidates = map(np.concatenate, zip(*found, strict=True))
+        return rough, candidates
+
+
+def _index(unit: np.ndarray, *, gpu: bool) -> Any:
+    if not faiss:
+        return _PlainIndex(unit)
     if all(any(distributions(name=name)) for name in ("faiss-cpu", "faiss-gpu")):
         raise UserError(
             "faiss-cpu and faiss-gpu are both installed, and overwrite each other's files. "
             "Uninstall both, then install one."
         )
-    index: faiss.Index = faiss.IndexFlatIP(unit.shape[1])
-    if gpu and faiss.get_num_gpus():
-        free = gpus.claim(1, faiss.get_num_gpus())
-        index = faiss.index_cpu_gpus_list(index, gpus=free)  # type: ignore[attr-defined]
+    index = faiss.IndexFlatIP(unit.shape[1])
+    if gpu and gpu_count():
+        free = gpus.claim(1, gpu_count())
+        index = faiss.index_cpu_gpus_list(index, gpus=free)
     index.add(unit)
     return index

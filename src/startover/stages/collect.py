@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from startover.datasets.manifest import training_rows
+from startover.datasets.manifest import class_names, training_rows
 from startover.files import read_json
 from startover.plan.step import RECORD
 from startover.tables import read_table, stack_tables, write_table
@@ -22,9 +22,8 @@ def run(
     steps: Sequence[Any],
 ) -> None:
     rows = training_rows(manifest)
-    names = rows.dropna(subset="label").groupby("class_index")["label"].first()
     table = stack_tables(predictions, "seed", seeds).merge(rows[["id", "path"]], how="left")
-    table["label"] = table["cluster"].map(names)
+    table["label"] = table["cluster"].map(class_names(rows))
     columns = ["seed", "id", "path", "cluster", "label", "confidence"]
     write_table(out / "predictions.parquet", table[columns])
 

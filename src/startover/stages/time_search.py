@@ -3,11 +3,9 @@
 import time
 from pathlib import Path
 
-import faiss
-
 from startover.datasets.manifest import training_rows
 from startover.files import write_json
-from startover.selection.neighbours import gpu_allowed, nearest_neighbours
+from startover.selection.neighbours import cpu_threads, gpu_allowed, gpu_count, nearest_neighbours
 from startover.tables import read_features
 
 WARM_UP_IMAGES = 100
@@ -15,11 +13,11 @@ WARM_UP_IMAGES = 100
 
 def run(*, out: Path, manifest: Path, features: Path, neighbours: int, device: str) -> None:
     vectors = read_features(features, training_rows(manifest)["id"].tolist())
-    gpu = gpu_allowed(device, len(vectors)) and faiss.get_num_gpus() > 0
+    gpu = gpu_allowed(device, len(vectors)) and gpu_count() > 0
     nearest_neighbours(vectors[:WARM_UP_IMAGES], 1, gpu=gpu)
     started = time.perf_counter()
     nearest_neighbours(vectors, neighbours, gpu=gpu)
     seconds = time.perf_counter() - started
-    where = "GPU" if gpu else f"CPU, {faiss.omp_get_max_threads()} threads"
+    where = "GPU" if gpu else f"CPU, {cpu_threads()} threads"
     found = {"seconds": seconds, "images": len(vectors), "neighbours": neighbours, "device": where}
     write_json(out / "search.json", found)

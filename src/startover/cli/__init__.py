@@ -1,0 +1,1 @@
+"""The `startover` command, for people who never meet Snakemake."""

@@ -1,0 +1,78 @@
+"""`startover export`: a folder per class and cluster."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from startover.cli.folder import RunFolder, among_images
+from startover.errors import UserError
+from startover.files import writing
+
+MOST_BYTES = 200  # of a name; file systems allow 255
+MARK = ".startover-export"
+
+
+def export(folder: Path, to: Path | None, copy: bool) -> None:
+    run, target = RunFolder(folder), (to or folder / "sorted").resolve()
+    found = run.predictions()
+    if among_images(target, Path(run.dataset()["path"]), found["path"]):
+        raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
+    with writing(target):
+        if target.exists() and os.listdir(target) and not _only_our_links(target):
+            raise UserError(
+                f"{target} holds files that an export would replace. Name a new folder."
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as work:
+            _fill(fresh := Path(work, "new"), found, copy)
+            if target.exists():
+                target.rename(Path(work, "old"))
+            fresh.rename(target)
+    kind = "Copied" if copy else "Linked"
+    print(f"{kind} {len(found):,} images into {found['cluster'].nunique()} folders in {target}")
+
+
+def _only_our_links(target: Path) -> bool:
+    """Whether this is an earlier export, in which every link is still where we put it."""
+    mark = target / MARK
+    return mark.is_file() and mark.read_text("utf-8") == _contents(target)
+
+
+def _contents(target: Path) -> str:
+    paths = (path for path in target.rglob("*") if path.name not in (MARK, ".DS_Store"))
+    return "\n".join(sorted(f"{path.is_symlink()} {path.relative_to(target)}" for path in paths))
+
+
+def _fill(target: Path, found: pd.DataFrame, copy: bool) -> None:
+    target.mkdir()
+    folders: set[str] = set()
+    for cluster, members in found.groupby("cluster"):
+        label = members["label"].iloc[0]
+        place = target / plain_name(f"cluster {cluster}" if pd.isna(label) else label, folders)
+        place.mkdir()
+        files: set[str] = set()
+        for path in members["path"]:
+            if not os.path.exists(path):
+                raise UserError(f"{path} is gone. Run `startover run` again first.")
+            stem, suffix = os.path.splitext(os.path.basename(path))
+            (shutil.copy2 if copy else os.symlink)(
+                path, place / plain_name(stem, files, suffix[:20])
+            )
+    if not copy:
+        (target / MARK).write_text(_contents(target), encoding="utf-8")
+
+
+def plain_name(text: str, taken: set[str], suffix: str = "") -> str:
+    """One part of a path, which is not in `taken` in any letter case, and is added to it."""
+    stem = re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", text.replace("/", " - "))
+    stem = stem.encode()[:MOST_BYTES].decode(errors="ignore").strip(" .-") or "_"
+    name = stem + suffix
+    while name.casefold() in taken:
+        stem = f"{stem} ({len(taken)})"
+        name = stem + suffix
+    taken.add(name.casefold())
+    return name

@@ -1,0 +1,61 @@
+"""The settings that `startover run` picks, and their cost. docs/photos.md has the reasons."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from startover.backbone.shards import view_bytes
+from startover.plan.data import Data
+from startover.plan.disk import view_shape
+
+LIGHT = {"backbone": "vit_small_patch14_dinov2.lvd142m", "image_size": 168, "views": 2}
+LIGHTEST = LIGHT | {"image_size": 112}
+WITH_GPU = {"backbone": "vit_base_patch14_dinov2.lvd142m", "image_size": 224, "views": 8}
+MANY_IMAGES = 10_000
+BLOCK_LR = 0.003
+BASELINE_STEPS, LEAST_EPOCHS, MOST_EPOCHS = 400, 20, 200
+BATCH = 128
+STEP_SECONDS = 2.5  # to start one step of the workflow
+HEAD_WEIGHTS = 5.5e6
+
+
+def choose(images: int, *, gpu: bool, free_bytes: int) -> dict[str, Any]:
+    chosen: dict[str, Any] = dict(WITH_GPU if gpu else LIGHT if images < MANY_IMAGES else LIGHTEST)
+    shape = view_shape(chosen["backbone"], chosen["image_size"])
+    assert shape
+    fitting = free_bytes // 2 // (images * view_bytes(shape))
+    chosen["views"] = min(chosen["views"], max(2, fitting)) if fitting >= 2 or not gpu else "live"
+    epochs = int(np.clip(BASELINE_STEPS // max(1, images // BATCH), LEAST_EPOCHS, MOST_EPOCHS))
+    schedule = {"baseline_epochs": epochs, "retrain_epochs": epochs // 2, "rounds": 3}
+    return (
+        chosen
+        | schedule
+        | {"round_epochs": max(2, epochs // 10), "block_lr": BLOCK_LR, "seeds": [0]}
+    )
+
+
+def operations_a_second() -> float:
+    """Of this CPU, by a few matrix products."""
+    matrix, seconds = np.ones((1024, 1024), np.float32), []
+    for _ in range(6):
+        started = time.perf_counter()
+        matrix @ matrix
+        seconds.append(time.perf_counter() - started)
+    return 2 * 1024**3 / float(np.median(seconds))
+
+
+def expected_seconds(data: Data, new_bytes: int, speed: float) -> float:
+    """Of a `simgcd_sel` whose bank lacks `new_bytes`, at `speed` operations a second."""
+    settings = data.settings
+    tokens, width = shape = view_shape(settings.backbone, settings.image_size) or (197, 768)
+    per_view = 11 * tokens * (24 * width**2 + 4 * tokens * width)
+    epochs = settings.baseline_epochs + settings.retrain_epochs
+    epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images
+    drawn = 2 * data.size * epochs * len(settings.seeds)
+    training = drawn * (6 * (12 * width**2 + HEAD_WEIGHTS) + tokens * width**2 / 4)
+    frozen = per_view * (drawn if data.views == "live" else new_bytes / view_bytes(shape))
+    steps = 12 + (8 + 4 * settings.rounds) * len(settings.seeds)
+    return (
+        1.5 * (frozen + training) / speed + STEP_SECONDS * steps
+    )  # a network is slower than one product

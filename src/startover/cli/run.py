@@ -1,0 +1,188 @@
+"""`startover run` and `startover demo`."""
+
+import os
+import re
+import shlex
+import shutil
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from startover.cli import presets
+from startover.cli.driver import Driver, driving
+from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
+from startover.clustering.doubt import doubtful
+from startover.config import check_settings, lower_keys
+from startover.datasets import table, tree
+from startover.errors import UserError
+from startover.files import read_json, writing
+from startover.home import HOME
+from startover.plan.data import Data
+from startover.plan.project import Project
+from startover.publish import publish
+from startover.summary import summarise
+from startover.tables import read_table, write_csv, write_table
+
+CACHE = ".snakemake/startover"
+GPU_SPEED = 2e13  # operations a second: a guess at a modest one
+RESULT_BYTES = 6e8  # the models, beside the bank
+
+
+def demo() -> None:
+    result = "results/digits/simgcd_sel"
+    print("Sorting 1,797 handwritten digits, of which 0 to 4 are known. It takes a few minutes.")
+    with driving(Path.cwd(), HOME / "workflow/demo.yaml", None) as driver:
+        driver.make(f"{result}/report.html")
+    print(f"\n{summarise(Path(result))}\nOpen {Path(result, 'report.html').absolute()}")
+
+
+def run(
+    path: Path,
+    out: Path | None,
+    cores: int | None,
+    config: list[str],
+    **options: Any,
+) -> None:
+    """`options` are the dataset's settings. Those left out stay as in the folder's last run."""
+    path = Path(os.path.abspath(path.expanduser()))
+    images = _listed_images(path)
+    folder = RunFolder(_out_folder(path, out, images))
+    name = (
+        re.sub(r"[^\w.-]+", "-", path.name if path.is_dir() else path.stem).strip("-_.") or "photos"
+    )
+    settings = _settings(folder, path, name, len(images), config, options)
+    name = next(iter(settings["datasets"]))
+    check_settings(settings)
+    with driving(folder.path, folder.path / SETTINGS, cores) as driver, chdir(folder.path):
+        if not (corrections := folder.path / CORRECTIONS).exists():
+            corrections.write_text("path,label\n", encoding="utf-8")
+        data = _announce(Project(settings, CACHE), name, path)
+        folder.save_settings(settings)
+        result = _compute(driver, data)
+        print(f"\n{summarise(result, files=False)}")
+    typed = shlex.quote(os.path.relpath(folder.path))
+    print(
+        f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.\n"
+        f"Next: startover export {typed}, or startover name {typed} CLUSTER NAME and run again."
+    )
+
+
+def _listed_images(path: Path) -> list[str]:
+    if not path.exists():
+        raise UserError(f"There is no folder or file {path}.")
+    found = (
+        tree.find_images(path)[0] if path.is_dir() else [e.path for e in table.read(path).entries]
+    )
+    if not found:
+        raise UserError(f"{path} holds no images.")
+    return found
+
+
+def _out_folder(path: Path, out: Path | None, images: list[str]) -> Path:
+    """By default in the current directory, or in the nearest one above it that holds no images."""
+    name = f"{path.name if path.is_dir() else path.stem}-startover"
+    choices = [out] if out else [place / name for place in (Path.cwd(), *Path.cwd().parents)]
+    chosen = next((each for each in choices if not among_images(each, path, images)), None)
+    if not chosen:
+        raise UserError(f"{choices[0]} lies among your images. Name a folder elsewhere with --out.")
+    with writing(chosen):
+        foreign = chosen.exists() and os.listdir(chosen) and not (chosen / CORRECTIONS).exists()
+    if foreign and not (chosen / ".snakemake/run.lock").exists():
+        raise UserError(f"{chosen} holds other files. Name a new or empty folder with --out.")
+    return chosen.resolve()
+
+
+def _settings(
+    folder: RunFolder,
+    path: Path,
+    name: str,
+    images: int,
+    config: list[str],
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    """A folder keeps its first run's choices, so that its bank stays of use."""
+    changes = _changes(config)
+    settings, earlier = folder.settings(), folder.dataset()
+    if not settings:
+        place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
+        gpu = _has_gpu(changes.get("device"))
+        settings = presets.choose(images, gpu=gpu, free_bytes=shutil.disk_usage(place).free)
+        if not gpu and "backbone" not in changes:
+            print("There is no GPU, so a lighter backbone, size and number of views are used.")
+    elif earlier.get("path") != str(path) and os.path.exists(earlier.get("path", "")):
+        raise UserError(f"{folder.path} has the results for {earlier['path']}. Name another --out.")
+    dataset = {"classes": "auto", **earlier, "layout": "folders" if path.is_dir() else "table"}
+    dataset |= {"path": str(path), "corrections": CORRECTIONS}
+    dataset |= {key: value for key, value in options.items() if value is not None}
+    name = next(iter(settings.get("datasets", [name])))
+    return settings | changes | {"datasets": {name: dataset}}
+
+
+def _changes(config: list[str]) -> dict[str, Any]:
+    try:
+        pairs = (setting.split("=", 1) for setting in config)
+        return lower_keys({key: yaml.safe_load(value) for key, value in pairs})
+    except (ValueError, yaml.YAMLError) as error:
+        raise UserError(f"--config takes settings such as views=8, not {config}.") from error
+
+
+def _has_gpu(device: str | None) -> bool:
+    import torch  # here, because it takes seconds
+
+    return device != "cpu" and torch.cuda.is_available()
+
+
+def _announce(project: Project, name: str, path: Path) -> Data:
+    """Check the images, and say what will be done and what it will cost."""
+    print(f"Reading {path}", flush=True)
+    data = project.data(name)
+    settings, survey = data.settings, data.survey
+    for note in project.notes:
+        print(note)
+    new_bytes = project.plan_bank(name) if data.bank_parts else 0
+    speed = GPU_SPEED if _has_gpu(settings.device) else presets.operations_a_second()
+    minutes = max(1, round(presets.expected_seconds(data, new_bytes, speed) / 60))
+    print(
+        f"{survey.labelled:,} images are labelled, with {survey.old_classes:,} classes, and "
+        f"{survey.unlabelled:,} are not.\n"
+        f"Using {settings.backbone} at {settings.image_size} pixels with {data.views} views; "
+        f"{SETTINGS} has the rest.\nExpect about {minutes:,} minutes, less what is done already, "
+        f"and {(new_bytes + RESULT_BYTES) / 1e9:.1f} GB of disk.",
+        flush=True,
+    )
+    return data
+
+
+def _compute(driver: Driver, data: Data) -> Path:
+    """A rough grouping first, which also settles the number of classes; then the real one."""
+    results, classes = Path("results", data.name), data.dataset.classes
+    rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
+    if first := rough + [f"{results}/count.json"] * (classes == "auto"):
+        driver.make(*first, config="views=2")  # the fewest: these need only the centre crops
+    if rough:
+        _present(results / "kmeans")
+        print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)
+    if classes == "auto":
+        classes = read_json(results / "count.json")["classes"]
+        print(f"There seem to be {classes} classes in all. If you know better: --classes N")
+    result = results / ("simgcd" if classes == data.survey.old_classes else "simgcd_sel")
+    driver.make(f"{result}/report.html", f"{result}/model.safetensors")
+    _present(result)
+    return result
+
+
+def _present(result: Path) -> None:
+    """Put a method's first seed at the top of the folder."""
+    predictions = read_table(result / "predictions.parquet")
+    predictions = predictions[predictions["seed"] == predictions["seed"].min()].drop(columns="seed")
+    manifest = read_table(result.parent / "manifest.parquet")
+    table = predictions.merge(manifest[["id", "split"]])
+    unsure = doubtful(table[table["split"] == "unlabelled"])
+    table["doubtful"] = unsure.reindex(table.index, fill_value=False)
+    write_table(Path("predictions.parquet"), table)
+    write_csv(Path(PREDICTIONS), table.round(4))
+    write_csv(Path("unreadable.csv"), read_table(result.parent / "unreadable.parquet"))
+    made = [name for name in ("report.html", "model.safetensors") if (result / name).exists()]
+    publish({name: str(result / name) for name in made})

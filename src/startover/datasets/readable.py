@@ -1,0 +1,39 @@
+"""Finding the files that do not decode. One that did is not decoded again."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from startover.backbone.images import ImageFile, decode
+from startover.errors import UserError
+from startover.files import read_json, write_json
+from startover.progress import Progress
+
+CHECKED_SIZE = 32
+
+
+def unreadable(files: Iterable[ImageFile], cache: Path) -> dict[str, str]:
+    """The cause for each hash whose file is no image."""
+    try:
+        good = set(read_json(cache)["readable"])
+    except UserError:
+        good = set()
+    unknown = list({file.hash: file for file in files if file.hash not in good}.values())
+    progress, causes = Progress(len(unknown), "images checked"), {}
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        for file, cause in zip(unknown, pool.map(_cause, unknown), strict=True):
+            if cause:
+                causes[file.hash] = cause
+            progress.advance()
+    if len(causes) < len(unknown):
+        write_json(cache, {"readable": sorted(good | {f.hash for f in unknown} - causes.keys())})
+    return causes
+
+
+def _cause(file: ImageFile) -> str | None:
+    try:
+        decode(file, upright=True, least=CHECKED_SIZE)
+    except UserError as error:
+        return str(error).removeprefix(f"{file.path}: ")
+    return None

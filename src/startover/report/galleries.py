@@ -1,0 +1,74 @@
+"""What the report shows of each cluster."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from startover.clustering.doubt import doubtful
+
+THUMBNAILS = 5_000  # in all, so that the file stays small however many images there are
+MOST_TYPICAL, LEAST_TYPICAL = 24, 2
+
+
+@dataclass
+class Gallery:
+    cluster: int
+    label: str | None  # None for a discovered cluster
+    size: int  # of unlabelled images
+    doubts: int
+    typical: pd.DataFrame
+    doubtful: pd.DataFrame
+    selected: pd.DataFrame  # with `rounds`, the set of those that took the image
+    selected_in_all: int
+    nearest: tuple[str, float]  # another known class, and the cosine between the means
+    commonest: list[tuple[str, float]] = field(default_factory=list)  # true classes and shares
+
+
+def _means(features: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    sums = (
+        pd.DataFrame(features, copy=False).groupby(groups).sum().reindex(range(count), fill_value=0)
+    )
+    return sums.to_numpy() / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+
+
+def galleries(
+    images: pd.DataFrame, features: np.ndarray, names: pd.Series, selections: pd.DataFrame
+) -> list[Gallery]:
+    """One for each cluster that got unlabelled images, the largest first.
+
+    `images` joins manifest, predictions and truth, for the rows of `features`.
+    """
+    clusters = images["cluster"].to_numpy()
+    means = _means(features, clusters, clusters.max() + 1)
+    known = _means(features, images["class_index"].to_numpy(), len(names))
+    closeness = means @ known.T
+    closeness[np.diag_indices(len(names))] = -1
+    images = images.assign(typicality=np.einsum("nd,nd->n", features, means[clusters]))
+    found = images[images["split"] == "unlabelled"]
+    found = found.assign(confidence=found["confidence"].fillna(found["typicality"]))
+    found = found.assign(doubtful=doubtful(found))
+    taken = selections.groupby(["cluster", "id"])["round"].agg(set).rename("rounds").reset_index()
+    taken = taken.merge(images[["id", "path", "hash"]])
+    most = int(np.clip(THUMBNAILS // (2 * found["cluster"].nunique()), LEAST_TYPICAL, MOST_TYPICAL))
+    result = []
+    for cluster in found["cluster"].value_counts().index:
+        members, picks = found[found["cluster"] == cluster], taken[taken["cluster"] == cluster]
+        nearest, shares = closeness[cluster].argmax(), members["truth"].value_counts(normalize=True)
+        result.append(
+            Gallery(
+                cluster,
+                names.get(cluster),
+                len(members),
+                int(members["doubtful"].sum()),
+                members[~members["doubtful"]].nlargest(most, "typicality"),
+                members[members["doubtful"]].nsmallest(most // 2, "confidence"),
+                picks.iloc[
+                    np.argsort(-picks["rounds"].map(len).to_numpy(int), kind="stable")[: most // 2]
+                ],
+                len(picks),
+                (names[nearest], float(closeness[cluster, nearest])),
+                [(str(name), share) for name, share in shares.head(3).items()],
+            )
+        )
+    return result

@@ -1,0 +1,79 @@
+"""Draw one seed's result as an HTML file. `before` holds the baseline's predictions."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from startover.datasets.manifest import class_names, training_rows
+from startover.evaluation.accuracy import accuracy, matched, purity
+from startover.files import atomic
+from startover.report.charts import feature_map, training_charts
+from startover.report.galleries import galleries
+from startover.report.page import render
+from startover.tables import read_features, read_table
+
+CONFUSIONS = 10
+
+
+def run(
+    *,
+    out: Path,
+    manifest: Path,
+    unreadable: Path,
+    features: Path,
+    predictions: Path,
+    losses: Path,
+    before: Path | None = None,
+    selections: Path | None = None,
+    rounds: Path | None = None,
+    truth: Path | None = None,
+    upright: bool,
+    about: dict[str, Any],
+) -> None:
+    def table(path: Path | None, *columns: str) -> pd.DataFrame:
+        found = read_table(path) if path else pd.DataFrame(columns=list(columns))
+        return found[found["seed"] == about["seed"]] if "seed" in found else found
+
+    rows, hidden = training_rows(manifest), table(truth, "id", "truth")
+    names = class_names(rows)
+    assigned = table(predictions)[["id", "cluster", "confidence"]]
+    images = rows.merge(assigned).merge(hidden, how="left")
+    vectors = read_features(features, images["id"].tolist())
+    picked = table(selections, "id", "cluster", "round")
+    summaries = table(rounds, "round", "omega", "validation")
+    results = {"Before the retraining": table(before)} if before else {}
+    results["After it" if before else about["method"]] = assigned
+    page = render(
+        galleries(images, vectors, names, picked),
+        upright=upright,
+        about=about,
+        classes=images["cluster"].nunique(),
+        labelled=int((rows["split"] == "labelled").sum()),
+        points=feature_map(images, vectors),
+        rounds=summaries,
+        charts=training_charts(table(losses), summaries),
+        skipped=read_table(unreadable),
+        accuracies=[
+            (name, _judge(found.merge(hidden), names)) for name, found in results.items() if truth
+        ],
+        purities={number: _purity(part) for number, part in picked.merge(hidden).groupby("round")},
+        confusions=_confusions(assigned.merge(hidden), names) if truth else [],
+    )
+    with atomic(out / "report.html") as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _purity(judged: pd.DataFrame) -> float | None:
+    return purity(judged["cluster"].to_numpy(), judged["truth"].to_numpy())
+
+
+def _judge(judged: pd.DataFrame, names: pd.Series) -> dict[str, float | None]:
+    columns = (judged["cluster"], judged["truth"], judged["truth"].isin(names))
+    return accuracy(*(column.to_numpy() for column in columns)) | {"purity": _purity(judged)}
+
+
+def _confusions(judged: pd.DataFrame, names: pd.Series) -> list[tuple[str, int, str | None, int]]:
+    wrong = judged[~matched(judged["cluster"].to_numpy(), judged["truth"].to_numpy())]
+    pairs = wrong.value_counts(["truth", "cluster"]).head(CONFUSIONS).reset_index()
+    return [(name, n, names.get(n), size) for name, n, size in pairs.itertuples(index=False)]
