@@ -35,7 +35,7 @@ def test_killed_runs_end_as_an_undisturbed_one(done, tmp_path):
 
 
 def test_a_full_disk_names_the_file_and_the_run_goes_on_when_there_is_room(done, tmp_path):
-    system.need("a small disk", "mount", namespaces=["--mount", "--map-root-user"])
+    system.need("a small disk", "mount", "unshare", namespaces=["--mount", "--map-root-user"])
     work = done.fresh(tmp_path / "full")
     (work.folder / "results/tiny").mkdir()
     run = shlex.join(map(str, work.command("tiny/simgcd/acc.json")))

@@ -70,6 +70,13 @@ def test_a_search_beyond_the_gpus_limit_on_k_gives_the_same_answer(monkeypatch):
     assert expected.rows[49].tolist() == [0, 1, 2, 3, 4]
 
 
+def test_the_search_without_faiss_gives_the_same_answer(monkeypatch):
+    features = np.random.default_rng(0).integers(1, 4, size=(200, 4)).astype("f4")  # many ties
+    expected = neighbours.nearest_neighbours(features, 7)
+    monkeypatch.setattr(neighbours, "faiss", None)
+    np.testing.assert_equal(tuple(neighbours.nearest_neighbours(features, 7)), tuple(expected))
+
+
 def test_a_long_search_that_was_given_a_gpu_does_not_crawl(monkeypatch):
     monkeypatch.setenv("SLURM_STEP_GPUS", "0")
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 0)

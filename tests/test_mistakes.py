@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from startover.config import Settings, check_settings
+from startover.config import DatasetSettings, Settings, check_settings
 from startover.errors import UserError
 from startover.files import atomic
 from tests.workspace import ROOT, Workspace
@@ -56,7 +56,7 @@ def test_the_workflow_stops_before_any_work(tmp_path, target, changes, message):
         ({"benchmarks": {"cub": {"k": 1}}}, "benchmarks.cub.k is not a setting"),
         ({"device": "gpu"}, "auto, cpu or cuda"),
         (tiny(clases=3), "datasets.tiny.clases is not a setting. Did you mean 'classes'"),
-        (tiny(layout="csv"), "datasets.tiny.layout must be one of table, digits, cub"),
+        (tiny(layout="csv"), "datasets.tiny.layout must be one of table, folders, digits, cub"),
         ({"datasets": {"a": {"path": "x"}}}, "datasets.a.layout is missing"),
         ({"datasets": {"a/b": {"layout": "digits"}}}, "datasets must be .* not 'a/b'"),
         ({"datasets": {"a": "photos.csv"}}, "each with a layout and a path"),
@@ -73,10 +73,17 @@ def test_settings_are_taken_as_people_type_them():
     assert check_settings(DEFAULTS | typed) == check_settings(DEFAULTS | clean)
 
 
+def test_settings_names_may_have_any_letter_case():
+    typed = {"Gamma": 0.5, "Datasets": {"Mine": {"Layout": "Table", "PATH": "A.csv"}}}
+    clean = {"gamma": 0.5, "datasets": {"Mine": {"layout": "table", "path": "A.csv"}}}
+    assert check_settings(typed | DEFAULTS) == check_settings(clean)
+
+
 def test_every_setting_is_documented():
     manual = (ROOT / "docs/settings.md").read_text()
     assert set(DEFAULTS) == set(Settings.model_fields)
     assert [name for name in DEFAULTS if f"`{name}`" not in manual] == []
+    assert [name for name in DatasetSettings.model_fields if f"`{name}`" not in manual] == []
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

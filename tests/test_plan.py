@@ -93,15 +93,18 @@ def test_code_decides_the_steps_that_use_it(work, monkeypatch, module, line, sta
         code._parse.cache_clear()
 
 
-def test_only_the_evaluation_depends_on_the_hidden_labels(work):
+def test_only_the_evaluation_and_the_report_depend_on_the_hidden_labels(work):
     before = plan()
     project = Project(CONFIG | dataset(baselines={"own": work.write_baseline()}), "cache")
     tables = [project.published("_paper", f"{name}.md") for name in EXPERIMENTS]
+    tables += [
+        project.published("tiny", f"simgcd/{name}") for name in ("report.html", "model.safetensors")
+    ]
     steps = [file.step for shown in tables for file in shown.values()]
     steps = lineage(*steps, *project.finals("tiny", "own_sel"))
     assert {step.stage for step in steps} == set(OUTPUTS) - {"download"}
     readers = {s.stage for s in steps if any(f.step.stage == "truth" for f in s.needs())}
-    assert readers == {"evaluate"}
+    assert readers == {"evaluate", "report"}
     assert {s.stage for s in steps if any(f.step.stage in readers for f in s.needs())} == {
         "tabulate"
     }

@@ -43,7 +43,7 @@ def run(folder, *command, **more):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, request):
-    programs = ("slurmctld", "slurmd", "sbatch", "munged", "ip")
+    programs = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare")
     system.need("a local Slurm", *programs, namespaces=["--net", "--pid", "--fork"])
     request.getfixturevalue("backbone")  # downloads the weights: the cluster has no network
     folder = clone(tmp_path_factory.mktemp("cluster"))

@@ -102,10 +102,12 @@ def test_a_nan_loss_fails_the_job_and_leaves_no_model(done, tmp_path):
     assert len(list(work.folder.glob("results/tiny/**/*model.safetensors*"))) == 1
 
 
-def test_a_damaged_image_is_named_before_the_bank_is_made(done, tmp_path):
-    work = done.fresh(tmp_path / "damaged")
+def test_a_report_once_asked_for_is_renewed_with_the_other_files(done, tmp_path):
+    work = done.copy(tmp_path / "report")
+    assert work.attempt("tiny/simgcd/report.html").returncode == 0
     (work.photos / "7 {2}.png").write_text("not a picture")
-    result = work.attempt("tiny/simgcd/acc.json")
-    assert result.returncode != 0
-    assert "7 {2}.png: not an image" in result.stdout
-    assert not work.shards()
+    assert "7 {2}.png: not an image" in work.attempt("tiny/simgcd/acc.json").stdout
+    page = (work.folder / "results/tiny/simgcd/report.html").read_text()
+    assert f"{work.accuracy('simgcd')['all']:.1f}%" in page
+    assert work.table("unreadable", ".")["path"].item() in page
+    assert len(work.predictions("simgcd")) == 66

@@ -45,7 +45,7 @@ def run(
     config: list[str],
     **options: Any,
 ) -> None:
-    """`options` are the dataset's settings. Those left out stay as in the folder's last run."""
+    """`options` are the dataset's settings. Those left out, but for `hide`, stay as they were."""
     path = Path(os.path.abspath(path.expanduser()))
     images = _listed_images(path)
     folder = RunFolder(_out_folder(path, out, images))
@@ -113,6 +113,7 @@ def _settings(
             print("There is no GPU, so a lighter backbone, size and number of views are used.")
     elif earlier.get("path") != str(path) and os.path.exists(earlier.get("path", "")):
         raise UserError(f"{folder.path} has the results for {earlier['path']}. Name another --out.")
+    earlier.pop("hide", None)  # a later run must not go on ignoring labels unasked
     dataset = {"classes": "auto", **earlier, "layout": "folders" if path.is_dir() else "table"}
     dataset |= {"path": str(path), "corrections": CORRECTIONS}
     dataset |= {key: value for key, value in options.items() if value is not None}
@@ -167,6 +168,8 @@ def _compute(driver: Driver, data: Data) -> Path:
     if classes == "auto":
         classes = read_json(results / "count.json")["classes"]
         print(f"There seem to be {classes} classes in all. If you know better: --classes N")
+    else:
+        print(f"Sorting into {classes} classes, as you said. To have them counted: --classes auto")
     result = results / ("simgcd" if classes == data.survey.old_classes else "simgcd_sel")
     driver.make(f"{result}/report.html", f"{result}/model.safetensors")
     _present(result)

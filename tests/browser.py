@@ -1,0 +1,34 @@
+"""A page in headless Chromium, with no network."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from tests import system
+
+
+@contextmanager
+def opened(path, width=1280, height=900):
+    """Fails if the page asks for any other file, logs an error, or has a broken image."""
+    system.need("the report's test", "chromium")
+    problems = []
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = chromium.new_page(offline=True, viewport={"width": width, "height": height})
+        page.on(
+            "request",
+            lambda request: (
+                request.url == path.as_uri()
+                or request.url.startswith("data:")
+                or problems.append(request.url)
+            ),
+        )
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("dialog", problems.append)
+        page.goto(path.as_uri())
+        yield page
+        load = "image => {image.loading = 'eager'; return image.decode()}"
+        page.locator("img").evaluate_all(f"all => Promise.all(all.slice(0, 200).map({load}))")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert problems == []
