@@ -5,6 +5,7 @@ import pytest
 
 from startover.datasets import hashes, table
 from startover.datasets.manifest import build_manifest
+from startover.datasets.names import Finder
 from startover.datasets.split import labelled_half
 from startover.datasets.survey import load, survey
 from startover.errors import UserError
@@ -48,6 +49,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         ("path,label\na.png,x\n./a.png,y\n", "lines 2 and 3 both list a.png"),
         ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
         ("path,label,truth\na.png,3.0,3\nb.png,,3\n", "'3.0' .* and '3' .* differ only"),
+        ("path,label\na.png,a b\nb.png,a\xa0b\n", "differ only in letter case, spacing"),
         ("path,label\na.png,red, ripe\n", "line 2: more cells"),
         ("path,label\n,cat\n", "line 2: the path is empty"),
         ('path,label\na.png,"cat\nb.png,dog\n', "Is a quote open"),
@@ -57,6 +59,13 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
 def test_an_ambiguous_table_is_refused_with_its_name_and_the_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=f"t.csv.*{message}"):
         read(tmp_path, text)
+
+
+def test_an_accent_finds_its_file_however_the_system_spells_it(tmp_path):
+    (tmp_path / "e\u0301.png").touch()
+    entries = read(tmp_path, "path,label\n\u00e9.png,x\n")
+    assert entries[0].path == f"{tmp_path}/e\u0301.png"
+    assert Finder(entries, tmp_path / "elsewhere")("./\u00e9.png") == 0
 
 
 def test_the_labelled_half_is_the_published_draw():

@@ -21,6 +21,7 @@ def tiny(**changes):
     [
         (TARGET, {"gama": 0.5}, "gama is not a setting. Did you mean 'gamma'?"),
         (TARGET, {"gamma": 1.5}, "gamma must be a number from 0 to 1, or auto, not 1.5"),
+        (TARGET, {"views": 1}, "Set views to 2 or more"),
         ("tinny/simgcd/acc.json", {}, "no dataset 'tinny'. Did you mean 'tiny'?"),
         ("tiny/simgdc/acc.json", {}, "no method 'simgdc'. Choose from: kmeans, gcd,"),
         ("tiny/simgcd/acc.jsn", {}, "Did you mean 'simgcd/acc.json'?"),
@@ -48,7 +49,7 @@ def test_the_workflow_stops_before_any_work(tmp_path, target, changes, message):
         ({"gamma": -0.1}, "gamma must be"),
         ({"gamma": float("nan")}, "gamma must be"),
         ({"gamma": True}, "gamma must be"),
-        ({"views": 1}, "views must be a whole number from 2"),
+        ({"views": 0}, "views must be a whole number from 1"),
         ({"rounds": 2.5}, "rounds must be"),
         ({"baseline_epochs": 0}, "baseline_epochs must be a whole number from 1"),
         ({"seeds": [1, 1]}, "different whole numbers"),

@@ -13,7 +13,7 @@ from startover.home import HOME
 Count = Annotated[int, Field(ge=1, le=100_000, description="a whole number from 1 to 100,000")]
 DatasetName = Annotated[str, Field(pattern=r"^[^\W_][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
-Views = Annotated[int, Field(ge=2, le=1024)] | Literal["live"]
+Views = Annotated[int, Field(ge=1, le=1024)] | Literal["live"]
 LAYOUTS = ("table", "folders", "digits", *BENCHMARKS)
 WORDS = {
     "auto",
@@ -77,7 +77,7 @@ class DatasetSettings(_Recipe):
         default=None, description="the number of classes, old plus new, or auto"
     )
     flip: bool | None = Field(default=None, description="true or false")
-    views: Views | None = Field(default=None, description="a whole number from 2 to 1024, or live")
+    views: Views | None = Field(default=None, description="a whole number from 1 to 1024, or live")
     unlabelled: str | None = Field(default=None, description="the name of a subfolder")
     hide: Annotated[float, Field(ge=0, lt=1)] | None = Field(
         default=None, description="the share of classes to treat as new, from 0 to below 1"
@@ -92,7 +92,7 @@ class DatasetSettings(_Recipe):
 class Settings(_Section):
     backbone: str = Field(pattern=r"^\w[\w.-]*$", description="the name of a timm model")
     image_size: int = Field(ge=16, le=2048, description="a number of pixels from 16 to 2048")
-    views: Views = Field(description="a whole number from 2 to 1024, or live")
+    views: Views = Field(description="a whole number from 1 to 1024, or live")
     block_lr: float = Field(ge=0, description="a number of at least 0, such as 0.1")
     bank_dir: str | None = Field(description="a folder, or null")
     device: Literal["auto", "cpu", "cuda"] = Field(description="auto, cpu or cuda")

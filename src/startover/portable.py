@@ -34,7 +34,8 @@ class Model:
     @torch.no_grad()
     def predict(self, files: Sequence[ImageFile]) -> pd.DataFrame:
         """`path`, `cluster`, `label` and `confidence` of each file."""
-        progress, found = Progress(len(files), "images"), []
+        progress = Progress(len(files), "images")
+        found: list[tuple[int, float]] = []
         for tokens in self.frozen.encode((file, [0]) for file in files):
             features = torch.nn.functional.normalize(self.block(tokens)).cpu().numpy()
             found += zip(*classify(features, self.prototypes), strict=True)

@@ -40,7 +40,8 @@ def predict(model: Path, paths: list[Path], out: Path | None) -> None:
 
 
 def _images(paths: list[Path]) -> tuple[list[ImageFile], list[Skipped]]:
-    names, skipped = [], []
+    names: list[str] = []
+    skipped: list[Skipped] = []
     for path in paths:
         found, others = find_images(Path(os.path.abspath(path)))
         names, skipped = names + found, skipped + others

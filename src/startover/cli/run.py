@@ -161,7 +161,7 @@ def _compute(driver: Driver, data: Data) -> Path:
     results, classes = Path("results", data.name), data.dataset.classes
     rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
     if first := rough + [f"{results}/count.json"] * (classes == "auto"):
-        driver.make(*first, config="views=2")  # the fewest: these need only the centre crops
+        driver.make(*first, config="views=1")  # these need only the centre crops
     if rough:
         _present(results / "kmeans")
         print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)

@@ -1,8 +1,5 @@
 """Another method's clusters, from a CSV or parquet file with the columns cluster and id or path."""
 
-import os
-import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import numpy as np
 from startover.clustering.naming import old_first
 from startover.datasets import sheet
 from startover.datasets.entries import Entry
+from startover.datasets.names import Finder, composed, without_fraction
 from startover.errors import UserError, listed
 
 COLUMNS = sheet.Columns((("id", "path"), ("cluster",)), ("seed",))
@@ -42,20 +40,16 @@ def read(file: Path, entries: list[Entry], seed: int) -> list[int]:
 
 
 def _given(file: Path, entries: list[Entry], seed: int) -> dict[str, str]:
-    by_id = {entry.id: entry.id for entry in entries}
-    by_path = {entry.path: entry.id for entry in entries}
+    find = Finder(entries, file.parent)
     given: dict[str, str] = {}
     for place, row in _rows(file):
-        if row.get("seed") and _plain(row["seed"]) != str(seed):
+        if row.get("seed") and without_fraction(row["seed"]) != str(seed):
             continue
-        typed, cluster = row.get("id") or row.get("path", ""), _plain(row["cluster"])
-        found = (
-            by_id.get(name) or by_path.get(sheet.resolve(file.parent, name))
-            for name in (row.get("id", ""), row.get("path", ""))
-            for name in (os.path.normpath(name), os.path.normpath(name.replace("\\", "/")))
-        )
-        if not (image := next(filter(None, found), None)):
+        names = [sheet.unguarded(row[key]) for key in ("id", "path") if row.get(key)] or [""]
+        typed, cluster = names[0], without_fraction(composed(row["cluster"]))
+        if not (found := [number for number in map(find, names) if number is not None]):
             raise UserError(f"{file}, {place}: '{typed}' is no id or path of the dataset's images.")
+        image = entries[found[0]].id
         if cluster in ("", "-1"):
             raise UserError(f"{file}, {place}: {typed} needs a cluster; empty and -1 mean none.")
         if given.setdefault(image, cluster) != cluster:
@@ -63,11 +57,6 @@ def _given(file: Path, entries: list[Entry], seed: int) -> dict[str, str]:
     if not given:
         raise UserError(f"{file} has no row for seed {seed}. Add some, or change `seeds`.")
     return given
-
-
-def _plain(name: str) -> str:
-    """pandas writes 3.0 for 3 in a column that once had an empty cell."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", name))
 
 
 def _rows(file: Path) -> Iterator[tuple[str, dict[str, str]]]:

@@ -1,13 +1,12 @@
 """Changing which labels a dataset shows, without touching its files."""
 
-import os
-import unicodedata
 from pathlib import Path
 
 import numpy as np
 
 from startover.datasets import sheet
 from startover.datasets.entries import Entry
+from startover.datasets.names import Finder, composed, loosely
 from startover.errors import UserError
 from startover.files import digest
 
@@ -37,22 +36,19 @@ def hide_labels(entries: list[Entry], share: float, seed: int) -> list[Entry]:
 
 def correct(entries: list[Entry], file: Path) -> list[Entry]:
     """Give the images in this CSV file its labels, or none for an empty cell. A later row wins."""
-    places = {name: n for n, entry in enumerate(entries) for name in (entry.id, entry.path)}
-    spellings = {entry.label.casefold(): entry.label for entry in entries if entry.label}
-    corrected = list(entries)
+    find, corrected = Finder(entries, file.parent), list(entries)
+    spellings = {loosely(entry.label): entry.label for entry in entries if entry.label}
     for line, row in sheet.rows(file, CORRECTIONS):
-        # Our own CSV files guard text that looks like a formula with a quote.
-        typed, label = row["path"], unicodedata.normalize("NFC", sheet.unguarded(row["label"]))
-        names = (sheet.resolve(file.parent, typed), os.path.normpath(typed.replace("\\", "/")))
-        if (place := places.get(names[0], places.get(names[1]))) is None:
+        typed, label = row["path"], composed(sheet.unguarded(row["label"]))
+        if (place := find(typed)) is None:
             raise UserError(
                 f"{file}, line {line}: '{typed}' is none of the dataset's readable images. "
                 "Mend or remove that line."
             )
-        if spellings.setdefault(label.casefold(), label) != label:
+        if spellings.setdefault(loosely(label), label) != label:
             raise UserError(
-                f"{file}, line {line}: '{label}' and '{spellings[label.casefold()]}' differ only "
-                "in letter case. Spell them alike if they are one class, or rename one."
+                f"{file}, line {line}: '{label}' and '{spellings[loosely(label)]}' differ only "
+                "in letter case, spacing or a final .0. Spell them alike, or rename one."
             )
         entry = entries[place]
         if label:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,13 +32,6 @@ class Columns(NamedTuple):
 def unguarded(text: str) -> str:
     """Without the quote that our CSV files put before text that looks like a formula."""
     return re.sub(r"^'(?=[=+\-@])", "", text)
-
-
-def resolve(folder: Path, typed: str) -> str:
-    path = os.path.join(folder, os.path.expanduser(typed))
-    if "\\" in path and not os.path.exists(path):  # typed on Windows
-        path = path.replace("\\", "/")
-    return os.path.normpath(path)
 
 
 def rows(file: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:

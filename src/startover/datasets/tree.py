@@ -3,12 +3,12 @@
 import mimetypes
 import os
 import stat
-import unicodedata
 from collections import deque
 from pathlib import Path
 
 from startover.datasets.entries import Entry, Listing, Skipped
 from startover.datasets.hashes import check_file
+from startover.datasets.names import composed
 from startover.errors import UserError
 
 UNLABELLED = ("unlabelled", "unlabeled", "unsorted", "unknown")
@@ -33,7 +33,7 @@ def read(folder: Path, unlabelled: str | None = None) -> Listing:
         if not label or (id_.startswith(chosen) if chosen else usual):
             entries.append(Entry(id_, path, "unlabelled", None, None))
         else:
-            entries.append(Entry(id_, path, "labelled", unicodedata.normalize("NFC", label), None))
+            entries.append(Entry(id_, path, "labelled", composed(label), None))
     return Listing(entries, None, skipped=tuple(skipped))
 
 

@@ -223,6 +223,8 @@ class Data:
     ) -> Step:
         """A step that reads views of the manifest's images."""
         source: dict[str, Any] = {"bank": self.bank, "views": self.views}
+        if self.views == 1 and stage != "features":
+            raise UserError("Training needs two views of an image. Set views to 2 or more.")
         if not self.bank_parts:
             source = {"vit": str(self.backbone["vit.safetensors"]), "cropper": self.cropper}
         return Step(
