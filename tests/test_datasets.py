@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from startover.datasets import hashes, table
 from startover.datasets.manifest import build_manifest
@@ -86,7 +87,7 @@ def test_digits_hide_half_of_the_first_five_classes(tmp_path):
 
 def test_neither_row_order_nor_hidden_labels_reach_the_manifest(tmp_path):
     for name in "abc":
-        (tmp_path / name).write_text(name)
+        Image.new("L", (1, 1), ord(name)).save(tmp_path / name, "PNG")
     manifests = []
     for rows in "a,z,z\nb,y,\nc,,x", "c,,a\nb,y,q\na,z,":
         (tmp_path / "t.csv").write_text(f"path,label,truth\n{rows}")
