@@ -59,7 +59,7 @@ def planted_report(out: Path, images: int, classes: int, photos: int | list[Path
         {"dataset": "generated", "method": "none", "seed": 0, "settings": {}},
         time.time(),
     )
-    report.run(out=out, upright=True, about=about, **paths)
+    report.run(out=out, upright=True, about=about, pretrained=paths["features"], **paths)
     return time.time() - started
 
 

@@ -25,7 +25,8 @@ def summarise(folder: Path, *, files: bool = True) -> str:
         report = read_json(folder / "acc.json")
         groups = [name for name in ("all", "old", "new") if report[name] is not None]
         figures = ", ".join(f"{name.title()} {report[name]:.1f}%" for name in groups)
-        lines.append(f"Accuracy, mean of seeds {report['settings']['seeds']}: {figures}.")
+        seeds = report["settings"]["seeds"]
+        lines.append(f"Accuracy{f', mean of seeds {seeds}' * (len(seeds) > 1)}: {figures}.")
     if files:
         lines.append(f"The files are in {folder}:")
         lines.append("  " + "  ".join(sorted(path.name for path in folder.glob("[!.]*"))))

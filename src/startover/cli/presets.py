@@ -45,10 +45,21 @@ def operations_a_second() -> float:
     return 2 * 1024**3 / float(np.median(seconds))
 
 
+def _shape(data: Data) -> tuple[int, int]:
+    return view_shape(data.settings.backbone, data.settings.image_size) or (197, 768)
+
+
+def model_bytes(data: Data) -> float:
+    """Beside the bank: four copies of the ViT, and each training's weights and momentum."""
+    block, settings = 12 * _shape(data)[1] ** 2, data.settings
+    trainings = (2 + settings.rounds) * len(settings.seeds)
+    return 4 * (4 * 13 * block + 2 * trainings * (block + HEAD_WEIGHTS))
+
+
 def expected_seconds(data: Data, new_bytes: int, speed: float) -> float:
     """Of a `simgcd_sel` whose bank lacks `new_bytes`, at `speed` operations a second."""
     settings = data.settings
-    tokens, width = shape = view_shape(settings.backbone, settings.image_size) or (197, 768)
+    tokens, width = shape = _shape(data)
     per_view = 11 * tokens * (24 * width**2 + 4 * tokens * width)
     epochs = settings.baseline_epochs + settings.retrain_epochs
     epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images

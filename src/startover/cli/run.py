@@ -27,7 +27,6 @@ from startover.tables import read_table, write_csv, write_table
 
 CACHE = ".snakemake/startover"
 GPU_SPEED = 2e13  # operations a second: a guess at a modest one
-RESULT_BYTES = 6e8  # the models, beside the bank
 
 
 def demo() -> None:
@@ -150,7 +149,7 @@ def _announce(project: Project, name: str, path: Path) -> Data:
         f"{survey.unlabelled:,} are not.\n"
         f"Using {settings.backbone} at {settings.image_size} pixels with {data.views} views; "
         f"{SETTINGS} has the rest.\nExpect about {minutes:,} minutes, less what is done already, "
-        f"and {(new_bytes + RESULT_BYTES) / 1e9:.1f} GB of disk.",
+        f"and {(new_bytes + presets.model_bytes(data)) / 1e9:.1f} GB of disk.",
         flush=True,
     )
     return data

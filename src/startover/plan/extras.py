@@ -27,6 +27,7 @@ def _report(data: Data, method: str, run: Run, predict: Step, finals: dict[str, 
         "manifest": data.manifest["manifest.parquet"],
         "unreadable": data.manifest["unreadable.parquet"],
         "features": predict.inputs.get("features", data.pretrained),
+        "pretrained": data.pretrained,
         **{name: finals["collect"][f"{name}.parquet"] for name in ("predictions", "losses")},
     }
     if run.choose:

@@ -32,17 +32,28 @@ def _means(features: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     return sums.to_numpy() / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
 
+def _spread(picks: pd.DataFrame, count: int) -> pd.DataFrame:
+    """From the image that most rounds selected to one that fewest did."""
+    order = np.argsort(-picks["rounds"].map(len).to_numpy(int), kind="stable")
+    return picks.iloc[order[np.linspace(0, len(order) - 1, min(count, len(order))).astype(int)]]
+
+
 def galleries(
-    images: pd.DataFrame, features: np.ndarray, names: pd.Series, selections: pd.DataFrame
+    images: pd.DataFrame,
+    features: np.ndarray,
+    pretrained: np.ndarray,
+    names: pd.Series,
+    selections: pd.DataFrame,
 ) -> list[Gallery]:
     """One for each cluster that got unlabelled images, the largest first.
 
-    `images` joins manifest, predictions and truth, for the rows of `features`.
+    `images` joins manifest, predictions and truth, for the rows of both kinds of features.
     """
     clusters = images["cluster"].to_numpy()
     means = _means(features, clusters, clusters.max() + 1)
-    known = _means(features, images["class_index"].to_numpy(), len(names))
-    closeness = means @ known.T
+    # Training pushes all clusters apart, so only the pretrained features tell which are alike.
+    known = _means(pretrained, images["class_index"].to_numpy(), len(names))
+    closeness = _means(pretrained, clusters, len(means)) @ known.T
     closeness[np.diag_indices(len(names))] = -1
     images = images.assign(typicality=np.einsum("nd,nd->n", features, means[clusters]))
     found = images[images["split"] == "unlabelled"]
@@ -63,9 +74,7 @@ def galleries(
                 int(members["doubtful"].sum()),
                 members[~members["doubtful"]].nlargest(most, "typicality"),
                 members[members["doubtful"]].nsmallest(most // 2, "confidence"),
-                picks.iloc[
-                    np.argsort(-picks["rounds"].map(len).to_numpy(int), kind="stable")[: most // 2]
-                ],
+                _spread(picks, most // 2),
                 len(picks),
                 (names[nearest], float(closeness[cluster, nearest])),
                 [(str(name), share) for name, share in shares.head(3).items()],

@@ -22,6 +22,7 @@ def run(
     manifest: Path,
     unreadable: Path,
     features: Path,
+    pretrained: Path,
     predictions: Path,
     losses: Path,
     before: Path | None = None,
@@ -39,13 +40,13 @@ def run(
     names = class_names(rows)
     assigned = table(predictions)[["id", "cluster", "confidence"]]
     images = rows.merge(assigned).merge(hidden, how="left")
-    vectors = read_features(features, images["id"].tolist())
+    vectors, plain = (read_features(path, images["id"].tolist()) for path in (features, pretrained))
     picked = table(selections, "id", "cluster", "round")
     summaries = table(rounds, "round", "omega", "validation")
     results = {"Before the retraining": table(before)} if before else {}
     results["After it" if before else about["method"]] = assigned
     page = render(
-        galleries(images, vectors, names, picked),
+        galleries(images, vectors, plain, names, picked),
         upright=upright,
         about=about,
         classes=images["cluster"].nunique(),
