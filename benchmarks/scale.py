@@ -24,7 +24,7 @@ from startover.stages.__main__ import peak_memory_mb
 from startover.tables import write_table
 
 NEIGHBOURS = 200
-SIZES = {13_000: 100, 130_000: 100, 1_280_000: 1000}  # images: classes
+SIZES = {5_994: 200, 13_000: 100, 130_000: 100, 1_280_000: 1000}  # images: classes
 MOST_SEARCHED = 200_000
 WRONG = 0.3  # of the baseline's clusters, and of generated neighbours
 
