@@ -72,6 +72,8 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(tmp_path, conten
 def test_text_in_an_export_is_no_formula(tmp_path):
     write_csv(tmp_path / "t.csv", pd.DataFrame({"a": ["=1+1", "@x", "007", None], "b": [-1] * 4}))
     assert (tmp_path / "t.csv").read_text() == "a,b\n'=1+1,-1\n'@x,-1\n007,-1\n,-1\n"
+    write_csv(tmp_path / "t.csv", pd.DataFrame({"a": ["é"]}))
+    assert (tmp_path / "t.csv").read_bytes() == "\ufeffa\né\n".encode()
 
 
 def test_the_manuals_example_on_arrays_leaves_out_planted_mistakes():

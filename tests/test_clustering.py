@@ -99,6 +99,13 @@ def test_distinct_classes_are_counted_exactly_whatever_their_sizes(sizes, old):
     assert estimate_count(features, labels).classes == len(sizes)
 
 
+@pytest.mark.parametrize("known_in_pile", [0, 20])
+def test_small_new_classes_are_seen_beside_large_sorted_ones(known_in_pile):
+    features, truth, _ = planted([200] * 3 + [20] * 5, old=3, noise=0.6)
+    labels = np.where((truth < 3) & (np.arange(700) % 200 >= known_in_pile), truth, -1)
+    assert estimate_count(features, labels).classes == 8
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_overlapping_classes_are_counted_roughly(seed):
     features, _, labels = planted([40] * 30, old=15, noise=1.4, seed=seed)

@@ -197,15 +197,20 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
     cluster = found.loc[found["label"].isna(), "cluster"].mode()[0]
     named = found.query("cluster == @cluster and not doubtful")["id"]
     other = found.query("cluster != @cluster and split == 'unlabelled'")["id"].iloc[0]
-    user("name", OUT, str(cluster), "=fox")
-    user("label", OUT, "007", f"my photos/{other}")
+    named, outlier = named[1:], named.iloc[0]
+    user("label", OUT, "007", f"my photos/{other}", outlier)
+    for spelling in "wolf", "=fox", "=FOX":
+        user("name", OUT, str(cluster), spelling)
+    assert "holds no result" in user(
+        "name", f"{OUT}/results/my-photos/kmeans", "3", "x", fails=True
+    )
     assert "'=fox" in (user.out / "corrections.csv").read_text()
     Image.new("L", (8, 8), 99).save(user.folder / "my photos/added.png")
     said = user(*RUN, "--classes", "3", "--config", "baseline_epochs=2")
     assert "2 of 132 views are new" in said
     labels = user.predictions().query("split == 'labelled'").set_index("id")["label"]
     assert set(labels[named]) == {"=fox"}
-    assert labels[other] == "007"
+    assert labels[other] == labels[outlier] == "007"
 
 
 @pytest.mark.parametrize(
@@ -227,7 +232,7 @@ def test_a_link_does_not_hide_that_a_folder_lies_among_the_images(tmp_path):
     (tmp_path / "photos").mkdir()
     (tmp_path / "link").symlink_to("photos")
     images = [str(tmp_path / "photos/a.jpg")]
-    assert among_images(tmp_path / "link/out", tmp_path / "list.csv", images)
+    assert among_images(tmp_path / "link/out/deeper", tmp_path / "list.csv", images)
     assert not among_images(tmp_path / "out", tmp_path / "list.csv", images)
 
 

@@ -12,6 +12,8 @@ from timm import create_model
 
 from startover.errors import UserError
 from startover.plan import disk, resources
+from startover.plan.experiments import table_step
+from startover.plan.step import lineage
 from startover.selection import neighbours
 from tests.test_paper import benchmark
 from tests.workspace import ROOT
@@ -83,6 +85,13 @@ def test_a_long_search_that_was_given_a_gpu_does_not_crawl(monkeypatch):
     with pytest.raises(UserError, match="faiss finds none"):
         neighbours.gpu_allowed("auto", 50_000)
     assert not neighbours.gpu_allowed("cpu", 50_000)
+
+
+def test_a_large_dataset_sends_only_its_own_short_steps_to_the_queue():
+    steps = lineage(table_step("table3", [benchmark("cub"), benchmark("cifar100")]))
+    queued = {(step.folder.split("/")[1], step.stage) for step in steps if step.job}
+    stages = ("images", "features", "predict", "score", "validate")
+    assert queued == {("cifar100", stage) for stage in stages}
 
 
 def test_requests_follow_the_size_of_the_data():

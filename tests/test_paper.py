@@ -25,7 +25,7 @@ RESULT |= {"seconds": 1.0, "images": 2, "neighbours": 3, "device": "CPU"}
 
 def benchmark(name, **changes):
     size, _, classes = BENCHMARKS[name].sizes
-    prints = dict.fromkeys(["images", "paths", "labels", "truth"], name)
+    prints = dict.fromkeys(["images", "paths", "labels", "truth", "skipped"], name)
     survey = Survey(prints, size // 4, size - size // 4, classes // 2, classes, True, None)
     return Data(name, check_settings(changes), survey, "cache")
 

@@ -143,16 +143,15 @@ def test_hiding_labels_makes_half_the_classes_new_and_halves_the_others(tmp_path
 def test_corrections_replace_labels_and_a_doubtful_one_is_refused(tmp_path):
     write_photos(tmp_path / "p", "cat/a.png", "cat/b.png", "c.png", "d.png")
 
-    def corrected(text):
-        (tmp_path / "fix.csv").write_text(text)
-        return labels(
-            load("folders", str(tmp_path / "p"), tmp_path, corrections=str(tmp_path / "fix.csv"))
-        )
+    def corrected(text, **options):
+        (file := tmp_path / "fix.csv").write_text(text)
+        return load("folders", str(tmp_path / "p"), tmp_path, corrections=str(file), **options)
 
-    found = corrected("Path;Label\ncat/a.png;\np/c.png;x\np/c.png;NA\nd.png;'=1\n")
-    assert found == {"c.png": "NA", "cat/a.png": None, "cat/b.png": "cat", "d.png": "=1"}
-    with pytest.raises(UserError, match=r"fix.csv, line 2: 'z.png' is none of"):
-        corrected("path,label\nz.png,x\n")
+    found = corrected("Path;Label\ncat/a.png;\np/c.png;x\np/c.png;NA\nd.png;'=1\nmoved.png;x\n")
+    assert labels(found) == {"c.png": "NA", "cat/a.png": None, "cat/b.png": "cat", "d.png": "=1"}
+    assert found.skipped == [("moved.png", "line 6 of fix.csv names no image of the dataset")]
+    hidden = corrected("path,label\nc.png,dog\nd.png,dog\n", hide=0.5)
+    assert len(list(filter(None, labels(hidden).values()))) == 1
     with pytest.raises(UserError, match="differ only in letter case"):
         corrected("path,label\nc.png,Cat\n")
 

@@ -24,7 +24,7 @@ def choose_device(setting: str) -> torch.device:
 
 
 def choose_devices(setting: str, count: int) -> list[torch.device]:
-    """A device for each of `count` processes. The first is made this one's."""
+    """A device for each of `count` processes. A single one is made this process's."""
     expected = setting == "cuda" or gpus.granted()
     devices = [torch.device("cpu")] * count
     if setting != "cpu" and (expected or torch.cuda.is_available()):
@@ -36,14 +36,14 @@ def choose_devices(setting: str, count: int) -> list[torch.device]:
                     f"The dataset's `processes` asks for {count} GPUs, but there are {visible}."
                 )
             devices = [torch.device("cuda", index) for index in gpus.claim(count, visible)]
-            torch.ones(1, device=devices[0]).sum().item()  # fails on a GPU too old for this torch
+            if count == 1:  # otherwise the GPUs are left to the processes that will use them
+                torch.ones(1, device=devices[0]).sum().item()  # fails on a GPU that is too old
         except (RuntimeError, AssertionError) as error:
             raise UserError(
                 f"This job has or wants a GPU, but torch cannot use one: {error}\n"
                 "Mend the driver or torch's build, or set device: cpu to compute without it."
             ) from error
-    activate(devices[0])
-    return devices
+    return [activate(devices[0])] if count == 1 else devices
 
 
 def activate(device: torch.device) -> torch.device:

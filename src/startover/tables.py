@@ -56,4 +56,6 @@ def guarded(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as temporary:
-        guarded(table).to_csv(temporary, index=False)
+        text = guarded(table).to_csv(index=False)
+        # Excel garbles accents unless a byte-order mark tells it that this is UTF-8.
+        temporary.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig")

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from snakemake_interface_executor_plugins.settings import DeploymentMethod
@@ -13,7 +13,7 @@ sys.path.insert(0, str(ROOT / "src"))
 
 from startover.errors import UserError
 from startover.plan import resources as needs
-from startover.plan.data import LONG_WHEN_LARGE, banks_folder
+from startover.plan.data import banks_folder
 from startover.plan.experiments import EXPERIMENTS, PAPER
 from startover.plan.project import Project
 from startover.plan.state import finished, outdated, required
@@ -97,9 +97,11 @@ def may_be_forced(stage):
     return bool(workflow.dag.forcerules or workflow.dag_settings.forcerun)
 
 
+@cache
 def rules_of(stage):
     """Whatever a workflow that uses this one as a module has named them."""
-    return [each for each in workflow.rules if any(f"/{stage}-{{key" in log for log in each.log)]
+    logs = {each: Path(*each.log[:1]) for each in workflow.rules}
+    return [each for each, log in logs.items() if log.parent.name.startswith(f"{stage}-")]
 
 
 def step_inputs(stage, wildcards):
@@ -108,9 +110,6 @@ def step_inputs(stage, wildcards):
         workflow.dag.forcefiles.add(step.record)
         if stage == "bank":
             ask(project.plan_bank, wildcards.dataset)
-        if stage in LONG_WHEN_LARGE and project.data(wildcards.dataset).queues(stage):
-            # Snakemake decides what is local by the rule, before any dataset has been read.
-            workflow._localrules -= {each.name for each in rules_of(stage)}
     return files_for(required(step), finished(step))
 
 

@@ -48,7 +48,6 @@ rule images:
         outputs("images"),
     log:
         log_file("images"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("images")

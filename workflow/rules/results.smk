@@ -70,7 +70,6 @@ rule report:
         outputs("report")[1:],
     log:
         log_file("report"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("report")

@@ -6,7 +6,6 @@ rule score:
         outputs("score"),
     log:
         log_file("score"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("score")
@@ -70,7 +69,6 @@ rule validate:
         outputs("validate"),
     log:
         log_file("validate"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("validate")

@@ -27,7 +27,6 @@ rule features:
         outputs("features"),
     log:
         log_file("features"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("features")
@@ -49,7 +48,6 @@ rule predict:
         outputs("predict"),
     log:
         log_file("predict"),
-    localrule: True  # unless the data is large
     conda:
         ENVIRONMENT
     threads: cores("predict")

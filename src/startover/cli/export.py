@@ -26,12 +26,14 @@ def export(folder: Path, to: Path | None, copy: bool) -> None:
             raise UserError(
                 f"{target} holds files that an export would replace. Name a new folder."
             )
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as work:
+        target.mkdir(parents=True, exist_ok=True)
+        earlier = list(target.iterdir())
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as work:
             _fill(fresh := Path(work, "new"), found, copy)
-            if target.exists():
-                target.rename(Path(work, "old"))
-            fresh.rename(target)
+            for path in earlier:
+                path.rename(Path(work, f"old {path.name}"))
+            for path in list(fresh.iterdir()):
+                path.rename(target / path.name)
     kind = "Copied" if copy else "Linked"
     print(f"{kind} {len(found):,} images into {found['cluster'].nunique()} folders in {target}")
 

@@ -45,7 +45,7 @@ class RunFolder:
     def predictions(self) -> pd.DataFrame:
         """The result that the report shows."""
         file = self.path / "predictions.parquet"
-        if not file.exists():
+        if not file.exists() or not self.dataset():
             raise UserError(
                 f"{self.path} holds no result. Name the folder that `startover run` wrote."
             )
@@ -57,4 +57,5 @@ def among_images(target: Path, source: Path, images: Iterable[str]) -> bool:
     target = target.resolve()
     folders = {Path(name).resolve() for name in set(map(os.path.dirname, images))}
     inside = source.is_dir() and target.is_relative_to(source.resolve())
-    return inside or not folders.isdisjoint({target, target.parent})
+    above = next(folder for folder in target.parents or [target] if folder.exists())
+    return inside or not folders.isdisjoint({target, above})

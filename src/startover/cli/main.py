@@ -26,7 +26,7 @@ def parser() -> argparse.ArgumentParser:
 
     run = command("run", "run.run", "sort your images; run it again to resume or to update")
     run.add_argument("path", type=Path, help="a folder of class folders, or a CSV file: path,label")
-    run.add_argument("--out", type=Path, help="where the results go (default: ./NAME-startover)")
+    run.add_argument("--out", type=Path, help="where the results go (default: NAME-startover)")
     run.add_argument("--classes", help="how many classes there are, known plus new (default: auto)")
     run.add_argument("--unlabelled", metavar="NAME", help="the subfolder of unlabelled images")
     run.add_argument(

@@ -47,7 +47,7 @@ def run(
     """`options` are the dataset's settings. Those left out, but for `hide`, stay as they were."""
     path = Path(os.path.abspath(path.expanduser()))
     images = _listed_images(path)
-    folder = RunFolder(_out_folder(path, out, images))
+    folder = RunFolder(_out_folder(path, out, images, options["hide"] is not None))
     name = (
         re.sub(r"[^\w.-]+", "-", path.name if path.is_dir() else path.stem).strip("-_.") or "photos"
     )
@@ -61,11 +61,10 @@ def run(
         folder.save_settings(settings)
         result = _compute(driver, data)
         print(f"\n{summarise(result, files=False)}")
-    typed = shlex.quote(os.path.relpath(folder.path))
-    print(
-        f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.\n"
-        f"Next: startover export {typed}, or startover name {typed} CLUSTER NAME and run again."
-    )
+    print(f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.")
+    if options["hide"] is None:
+        typed = shlex.quote(os.path.relpath(folder.path))
+        print(f"Next: startover export {typed}, or startover name {typed} CLUSTER NAME.")
 
 
 def _listed_images(path: Path) -> list[str]:
@@ -79,15 +78,15 @@ def _listed_images(path: Path) -> list[str]:
     return found
 
 
-def _out_folder(path: Path, out: Path | None, images: list[str]) -> Path:
+def _out_folder(path: Path, out: Path | None, images: list[str], hiding: bool) -> Path:
     """By default in the current directory, or in the nearest one above it that holds no images."""
-    name = f"{path.name if path.is_dir() else path.stem}-startover"
+    name = f"{path.name if path.is_dir() else path.stem}-{'benchmark' if hiding else 'startover'}"
     choices = [out] if out else [place / name for place in (Path.cwd(), *Path.cwd().parents)]
     chosen = next((each for each in choices if not among_images(each, path, images)), None)
     if not chosen:
         raise UserError(f"{choices[0]} lies among your images. Name a folder elsewhere with --out.")
     with writing(chosen):
-        foreign = chosen.exists() and os.listdir(chosen) and not (chosen / CORRECTIONS).exists()
+        foreign = chosen.exists() and os.listdir(chosen) and not RunFolder(chosen).dataset()
     if foreign and not (chosen / ".snakemake/run.lock").exists():
         raise UserError(f"{chosen} holds other files. Name a new or empty folder with --out.")
     return chosen.resolve()
@@ -160,7 +159,8 @@ def _compute(driver: Driver, data: Data) -> Path:
     results, classes = Path("results", data.name), data.dataset.classes
     rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
     if first := rough + [f"{results}/count.json"] * (classes == "auto"):
-        driver.make(*first, config="views=1")  # these need only the centre crops
+        # These need only the centre crops.
+        driver.make(*first, config="views=1" if data.bank_parts else None)
     if rough:
         _present(results / "kmeans")
         print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)
@@ -169,7 +169,10 @@ def _compute(driver: Driver, data: Data) -> Path:
         print(f"There seem to be {classes} classes in all. If you know better: --classes N")
     else:
         print(f"Sorting into {classes} classes, as you said. To have them counted: --classes auto")
-    result = results / ("simgcd" if classes == data.survey.old_classes else "simgcd_sel")
+    result = results / "simgcd_sel"
+    if classes == data.survey.old_classes:
+        print("That is only the known classes, so no new one is sought. To seek some, raise N.")
+        result = results / "simgcd"
     driver.make(f"{result}/report.html", f"{result}/model.safetensors")
     _present(result)
     return result

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from startover.datasets import sheet
-from startover.datasets.entries import Entry
+from startover.datasets.entries import Entry, Skipped
 from startover.datasets.names import Finder, composed, loosely
 from startover.errors import UserError
 from startover.files import digest
@@ -34,17 +34,20 @@ def hide_labels(entries: list[Entry], share: float, seed: int) -> list[Entry]:
     ]
 
 
-def correct(entries: list[Entry], file: Path) -> list[Entry]:
-    """Give the images in this CSV file its labels, or none for an empty cell. A later row wins."""
-    find, corrected = Finder(entries, file.parent), list(entries)
+def correct(entries: list[Entry], file: Path) -> tuple[list[Entry], list[Skipped]]:
+    """Give the images in this CSV file its labels, or none for an empty cell. A later row wins.
+
+    A row whose image has since been moved or deleted is listed, and otherwise left alone.
+    """
+    find, corrected, skipped = Finder(entries, file.parent), list(entries), []
     spellings = {loosely(entry.label): entry.label for entry in entries if entry.label}
     for line, row in sheet.rows(file, CORRECTIONS):
-        typed, label = row["path"], composed(sheet.unguarded(row["label"]))
+        typed, label = sheet.unguarded(row["path"]), composed(sheet.unguarded(row["label"]))
         if (place := find(typed)) is None:
-            raise UserError(
-                f"{file}, line {line}: '{typed}' is none of the dataset's readable images. "
-                "Mend or remove that line."
+            skipped.append(
+                Skipped(typed, f"line {line} of {file.name} names no image of the dataset")
             )
+            continue
         if spellings.setdefault(loosely(label), label) != label:
             raise UserError(
                 f"{file}, line {line}: '{label}' and '{spellings[loosely(label)]}' differ only "
@@ -55,4 +58,4 @@ def correct(entries: list[Entry], file: Path) -> list[Entry]:
             corrected[place] = entry._replace(split="labelled", label=label, truth=None)
         else:
             corrected[place] = entry._replace(split="unlabelled", label=None)
-    return corrected
+    return corrected, skipped

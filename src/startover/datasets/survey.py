@@ -92,10 +92,11 @@ def load(
         hashes = [image for image in hashes if image not in causes]
         if not entries:
             raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
+    if corrections:
+        entries, unused = relabel.correct(entries, Path(corrections))
+        skipped += unused
     if hide is not None:
         entries = relabel.hide_labels(entries, hide, split_seed)
-    if corrections:
-        entries = relabel.correct(entries, Path(corrections))
     dataset = Dataset(entries, hashes, found.classes, found.sizes, sorted(skipped))
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")

@@ -177,6 +177,7 @@ class Data:
             settings={"expected": expected},
             context=source | {"options": reading_options(self.dataset), "cache": self.cache},
             content=expected[parts[0]],
+            job=self.queues(stage),
         )
 
     @cached_property
@@ -237,4 +238,5 @@ class Data:
             basis=[self.bank_name, stage != "features" and self.views],  # those are of view 0
             seed=seed,
             round=number,
+            job=stage == "features" and self.queues(stage),
         )

@@ -41,4 +41,5 @@ def _report(data: Data, method: str, run: Run, predict: Step, finals: dict[str, 
         "upright": data.cropper["upright"],
         "about": about | {"settings": settings_used(data, run)},
     }
-    return Step("report", predict.place, inputs, settings, basis=data.manifest.key)
+    long = data.queues("report")
+    return Step("report", predict.place, inputs, settings, basis=data.manifest.key, job=long)

@@ -131,7 +131,7 @@ def _train(
         return _cluster(data, place, seed, {"features": features, **fixed}, guided=True)
     manifest = data.manifest["manifest.parquet"]
     inputs: dict[str, Any] = {"manifest": manifest, "model": model, "features": features}
-    return Step("predict", place, inputs, seed=seed)
+    return Step("predict", place, inputs, seed=seed, job=data.queues("predict"))
 
 
 def _cluster(data: Data, place: str, seed: int, inputs: dict[str, Any], *, guided: bool) -> Step:
@@ -174,6 +174,7 @@ def _rounds(data: Data, baseline: Step, place: str, seed: int) -> dict[str, Any]
             {"features": features, "predictions": baseline["predictions.parquet"]},
             {"neighbours": data.neighbours},
             {"device": data.device("score")},
+            job=data.queues("score"),
             **when,
         )
         first = {"first": selections[0]["selection.json"]} if selections else {}
@@ -189,9 +190,8 @@ def _rounds(data: Data, baseline: Step, place: str, seed: int) -> dict[str, Any]
         trained = data.viewing("round", here, {"start": selector, **picked}, own, seed, number)
         selector, features = trained["model.safetensors"], trained["features.parquet"]
         selections.append(select)
-        validations.append(
-            Step("validate", here, manifest | {"features": features}, {"seed": seed}, **when)
-        )
+        judged, long = manifest | {"features": features}, data.queues("validate")
+        validations.append(Step("validate", here, judged, {"seed": seed}, job=long, **when))
     return {
         "selections": [step["selection.parquet"] for step in selections],
         "summaries": [step["selection.json"] for step in selections],

@@ -71,6 +71,7 @@ class Step:
     content: str | None = None  # what later steps depend on, if that is less than the key
     seed: int | None = None
     round: int | None = None
+    job: bool = False  # whether a stage that is usually short needs a cluster job here
 
     def __post_init__(self) -> None:
         """A setting that an earlier step works out, such as the number of classes, is an input."""
@@ -104,7 +105,7 @@ class Step:
 
     @cached_property
     def folder(self) -> str:
-        return f"{self.place}/{self.stage}-{self.key}"
+        return f"{self.place}/{self.stage}-{'job-' * self.job}{self.key}"
 
     @property
     def record(self) -> str:

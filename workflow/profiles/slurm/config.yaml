@@ -13,10 +13,10 @@ set-resources:
     # gpu_model: a100
     # gpu: 0  # on a cluster without GPUs, together with `device: cpu`
   baseline: *gpu_jobs
-  features: *gpu_jobs
+  features_job: *gpu_jobs
   retrain: *gpu_jobs
   round: *gpu_jobs
-  score: *gpu_jobs
+  score_job: *gpu_jobs
   time_search: *gpu_jobs
 
 executor: slurm
