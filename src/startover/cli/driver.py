@@ -70,7 +70,7 @@ def _show(line: str, errors: list[str]) -> None:
         errors.append(text.removeprefix("Error: "))
     elif errors and re.match(r"  \S|Mend |Run again", line):
         errors[-1] += f"\n{line}"
-    elif stage and stage[1] in ACTIVITIES and re.search("epochs|views|about|resuming", text):
+    elif stage and stage[1] in ACTIVITIES and re.search("epochs|views|about|resuming|downloaded", text):
         print(f"  {ACTIVITIES[stage[1]].format(stage[2])}: {text}", flush=True)
 
 
