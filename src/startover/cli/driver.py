@@ -23,6 +23,7 @@ ACTIVITIES = {
     "round": "selecting, round {}",
     "retrain": "starting over with the selection",
 }
+NEWS = re.compile("epochs|views|about|resuming|downloaded")  # of the lines worth showing
 LOG = ".snakemake/run.log"
 
 
@@ -70,7 +71,7 @@ def _show(line: str, errors: list[str]) -> None:
         errors.append(text.removeprefix("Error: "))
     elif errors and re.match(r"  \S|Mend |Run again", line):
         errors[-1] += f"\n{line}"
-    elif stage and stage[1] in ACTIVITIES and re.search("epochs|views|about|resuming|downloaded", text):
+    elif stage and stage[1] in ACTIVITIES and NEWS.search(text):
         print(f"  {ACTIVITIES[stage[1]].format(stage[2])}: {text}", flush=True)
 
 
