@@ -21,7 +21,8 @@ def name(folder: Path, cluster: int, label: str) -> None:
     if members.empty or not label.strip():
         numbers = ", ".join(map(str, sorted(set(found.loc[found["label"].isna(), "cluster"]))))
         raise UserError(f"Give a name, and the number of one of the report's clusters: {numbers}.")
-    print(f"Cluster {cluster} has {len(members)} images, such as {', '.join(members['id'][:3])}.")
+    surest = ", ".join(members.nlargest(3, "confidence")["id"])
+    print(f"Cluster {cluster} has {len(members)} images, such as {surest}.")
     _add(folder, members.loc[~members["doubtful"], "id"].tolist(), label, BY_CLUSTER)
 
 
