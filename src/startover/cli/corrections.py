@@ -16,14 +16,15 @@ BY_CLUSTER = "cluster"  # in the column `source`: the row came from naming a clu
 
 def name(folder: Path, cluster: int, label: str) -> None:
     """Doubtful members stay unlabelled, and those corrected one by one keep their correction."""
-    found = RunFolder(folder).predictions().query("split == 'unlabelled'")
+    everything = RunFolder(folder).predictions()
+    found = everything.query("split == 'unlabelled'")
     members = found[found["cluster"] == cluster]
     if members.empty or not label.strip():
         numbers = ", ".join(map(str, sorted(set(found.loc[found["label"].isna(), "cluster"]))))
         raise UserError(f"Give a name, and the number of one of the report's clusters: {numbers}.")
     surest = ", ".join(members.nlargest(3, "confidence")["id"])
     print(f"Cluster {cluster} has {len(members)} images, such as {surest}.")
-    _add(folder, members.loc[~members["doubtful"], "id"].tolist(), label, BY_CLUSTER)
+    _add(folder, everything, members.loc[~members["doubtful"], "id"].tolist(), label, BY_CLUSTER)
 
 
 def label(folder: Path, label: str, images: list[str]) -> None:
@@ -31,7 +32,7 @@ def label(folder: Path, label: str, images: list[str]) -> None:
     rows = [find(image) for image in images]
     if None in rows:
         raise UserError(f"{images[rows.index(None)]} is none of the images of {folder}.")
-    _add(folder, found["id"].iloc[rows].tolist(), label, "")
+    _add(folder, found, found["id"].iloc[rows].tolist(), label, "")
 
 
 def _finder(found: pd.DataFrame, start: Path) -> Finder:
@@ -39,8 +40,8 @@ def _finder(found: pd.DataFrame, start: Path) -> Finder:
     return Finder([Entry(id_, path, "unlabelled", None, None) for id_, path in pairs], start)
 
 
-def _add(folder: Path, ids: list[str], label: str, source: str) -> None:
-    file, found = folder / CORRECTIONS, RunFolder(folder).predictions()
+def _add(folder: Path, found: pd.DataFrame, ids: list[str], label: str, source: str) -> None:
+    file = folder / CORRECTIONS
     rows = [row for _, row in sheet.rows(file, relabel.CORRECTIONS)] if file.exists() else []
     labels = [*found["label"].dropna().unique(), *(sheet.unguarded(row["label"]) for row in rows)]
     label = next((known for known in labels if loosely(known) == loosely(label)), label.strip())

@@ -24,7 +24,7 @@ ACTIVITIES = {
     "retrain": "starting over with the selection",
 }
 NEWS = re.compile("epochs|views|about|resuming|downloaded")  # of the lines worth showing
-LOG = ".snakemake/run.log"
+LOG, LOCK = ".snakemake/run.log", ".snakemake/run.lock"
 
 
 class Driver:
@@ -80,7 +80,7 @@ def driving(folder: Path, configfile: Path, cores: int | None) -> Iterator[Drive
     """One run at a time in a folder. Unlike Snakemake's lock, this one ends with its process."""
     with writing(folder):
         (folder / LOG).parent.mkdir(parents=True, exist_ok=True)
-        lock = (folder / ".snakemake/run.lock").open("a")
+        lock = (folder / LOCK).open("a")
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from startover.cli import presets
-from startover.cli.driver import Driver, driving
+from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
 from startover.clustering.doubt import doubtful
 from startover.config import check_settings, lower_keys
@@ -87,7 +87,7 @@ def _out_folder(path: Path, out: Path | None, images: list[str], hiding: bool) -
         raise UserError(f"{choices[0]} lies among your images. Name a folder elsewhere with --out.")
     with writing(chosen):
         foreign = chosen.exists() and os.listdir(chosen) and not RunFolder(chosen).dataset()
-    if foreign and not (chosen / ".snakemake/run.lock").exists():
+    if foreign and not (chosen / LOCK).exists():
         raise UserError(f"{chosen} holds other files. Name a new or empty folder with --out.")
     return chosen.resolve()
 

@@ -4,9 +4,7 @@ from typing import Any
 
 from startover.plan.data import Data
 from startover.plan.methods import Method, Run
-from startover.plan.step import File, Step, lineage
-
-TRAININGS = {"baseline", "round", "retrain"}
+from startover.plan.step import TRAININGS, File, Step, lineage
 
 
 def final_steps(data: Data, name: str, method: Method) -> list[Step]:

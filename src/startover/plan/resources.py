@@ -3,8 +3,8 @@
 import math
 
 from startover.plan.data import Data
+from startover.plan.step import TRAININGS
 
-TRAININGS = {"baseline", "round", "retrain"}
 NETWORK_STAGES = TRAININGS | {"bank", "features"}
 GPU_STAGES = NETWORK_STAGES | {"score", "time_search"}
 THREADS, LIGHT_THREADS = 8, {"images": 4, "features": 4, "report": 4}

@@ -44,6 +44,7 @@ OUTPUTS = {
     "time_search": ("search.json",),
     "tabulate": ("table.csv", "table.md", "table.png"),
 }
+TRAININGS = {"baseline", "round", "retrain"}
 # Making these again changes no result, so it re-runs nothing, and a finished step does not
 # ask for them: the bank can be deleted, and the images can move.
 SUPPLIES = {"backbone", "images", "manifest", "bank"}
