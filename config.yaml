@@ -5,11 +5,15 @@
 backbone: vit_base_patch16_224.dino  # a timm DINO or DINOv2 ViT
 image_size: 224                      # pixels; a multiple of the backbone's patch size
 views: 32                            # banked views of each image, centre crop included; or live
-block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
 bank_dir: null                       # where banks are kept; null means results/_banks
 device: auto                         # auto, cpu or cuda
 seeds: [0, 1, 2]
 
+method: discover                     # what `startover run` runs; a Snakemake target names its own
+discover_rounds: 3                   # how often `discover` starts over; 0 trains nothing
+
+# The paper's methods.
+block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
 gamma: auto                          # the quantile that sets the selection's size: 0 to 1, or auto
 baseline_epochs: 200
 rounds: 6

@@ -26,6 +26,7 @@ WORDS = {
     "both",
     "supcon",
     "ce",
+    *("discover", "simgcd", "simgcd_all", "simgcd_sel"),
     *LAYOUTS,
 }
 
@@ -99,6 +100,10 @@ class Settings(_Section):
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         min_length=1, max_length=100, description="a list of up to 100 different whole numbers >= 0"
     )
+    method: Literal["discover", "simgcd", "simgcd_all", "simgcd_sel"] = Field(
+        description="discover, simgcd, simgcd_all or simgcd_sel"
+    )
+    discover_rounds: int = Field(ge=0, le=20, description="a whole number from 0 to 20")
     gamma: Share | Literal["auto"] = Field(description="a number from 0 to 1, or auto")
     baseline_epochs: Count
     rounds: int = Field(ge=1, le=20, description="a whole number from 1 to 20")

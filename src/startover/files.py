@@ -13,6 +13,7 @@ from typing import Any
 from startover.errors import UserError
 
 FORMAT_VERSION = 1
+PORTABLE_VERSION = 2  # of the file that `pack` writes
 FORMAT_KEY = "startover_format"
 ABANDONED_SECONDS = 3600
 

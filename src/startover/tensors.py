@@ -14,7 +14,7 @@ from startover.files import FORMAT_KEY, FORMAT_VERSION, atomic, reading
 
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
     # One metadata entry, because safetensors orders several at random.
-    metadata = {"startover": json.dumps({**about, FORMAT_KEY: FORMAT_VERSION})}
+    metadata = {"startover": json.dumps({FORMAT_KEY: FORMAT_VERSION, **about})}
     arrays = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     with atomic(path) as temporary:
         temporary.write_bytes(save(arrays, metadata))

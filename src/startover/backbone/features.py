@@ -1,7 +1,8 @@
-"""The features of the centre crops."""
+"""The features of images: of the centre crop, or the mean over the first few views."""
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from startover.backbone.folded import FoldedBlock
 from startover.backbone.views import Request, Source
@@ -11,15 +12,21 @@ BATCH_VIEWS = 256
 
 
 @torch.no_grad()
-def extract(block: FoldedBlock, source: Source, count: int, *, quietly: bool = False) -> np.ndarray:
+def extract(
+    block: FoldedBlock, source: Source, count: int, *, averaged: int = 1, quietly: bool = False
+) -> np.ndarray:
     """(count, D) unit-length features of the source's images."""
     block.to(source.device)
-    batches = np.split(np.arange(count), range(BATCH_VIEWS, count, BATCH_VIEWS))
-    requests = [Request(images, np.zeros_like(images)) for images in batches]
+    size, views = BATCH_VIEWS // averaged, np.arange(averaged)
+    batches = np.split(np.arange(count), range(size, count, size))
+    requests = [Request(each.repeat(averaged), np.tile(views, len(each))) for each in batches]
     features = np.empty((count, block.width), np.float32)
     progress = Progress(count, "images")
     for images, tokens in zip(batches, source.stream(requests), strict=True):
-        features[images] = torch.nn.functional.normalize(block(tokens)).cpu().numpy()
+        found = normalize(block(tokens))
+        if averaged > 1:
+            found = normalize(found.unflatten(0, (-1, averaged)).mean(1))
+        features[images] = found.cpu().numpy()
         if not quietly:
             progress.advance(len(images))
     return features

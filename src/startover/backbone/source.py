@@ -12,13 +12,16 @@ from startover.backbone.views import Cropper, Source
 
 
 def open_source(
-    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, *, centre_only: bool = False
+    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, *, first: int | None = None
 ) -> Source:
-    """Views of these manifest rows. `source` holds `bank` and `views`, or `vit` and `cropper`."""
+    """Views of these manifest rows: all, for training, or only the `first` few.
+
+    `source` holds `bank` and `views`, or `vit` and `cropper`.
+    """
     if "bank" in source:
-        views = 1 if centre_only else source["views"]
+        views = first or source["views"]
         disk = DiskBank(Path(source["bank"]), rows["hash"].tolist(), views, device)
-        return disk if centre_only else resident_if_it_fits(disk)
+        return disk if first else resident_if_it_fits(disk)
     # Importing timm takes seconds, which a job that reads the bank is spared.
     from startover.backbone.frozen import FrozenBlocks
     from startover.backbone.live import LiveViews

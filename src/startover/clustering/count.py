@@ -12,10 +12,9 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import squareform
 
-from startover.selection.choice import first_of_each
+from startover.clustering.sample import sample_rows
 
 MOST_ROWS = 12_000  # of larger data a sample is enough, and the tree needs their square
-LEAST_LABELLED = 5  # of a class, when the labelled rows are thinned
 LABELLED_NEIGHBOURS = 2
 CANDIDATES = 200
 SPREAD = 0.3  # of the count that the sizes suggest, as a deviation of its logarithm
@@ -34,7 +33,7 @@ class Estimate(NamedTuple):
 def estimate_count(features: np.ndarray, labels: np.ndarray) -> Estimate:
     """From (N, D) unit features and their old classes, with -1 for an unlabelled row."""
     old = int(labels.max()) + 1
-    rows = _sample(labels)
+    rows = sample_rows(labels, MOST_ROWS, seed=0)
     similarities, labels = features[rows] @ features[rows].T, labels[rows]
     by_size = _count_by_size(similarities, labels, old)
     most = min(len(labels), max(4 * by_size, 3 * old))
@@ -51,19 +50,6 @@ def estimate_count(features: np.ndarray, labels: np.ndarray) -> Estimate:
     costs = (np.log(candidates / by_size) / SPREAD) ** 2 / 2
     costs += np.log(1 - agreement + LEAST_ERROR) - GAP_WEIGHT * np.log(gaps)
     return Estimate(int(candidates[costs.argmin()]), by_size, candidates, agreement)
-
-
-def _sample(labels: np.ndarray) -> np.ndarray:
-    """The rows to use, with at most about one labelled row for two unlabelled ones.
-
-    Beside a small unsorted pile, large sorted classes would say that no new class fits into it.
-    """
-    order = np.random.default_rng(0).permutation(len(labels))
-    sizes = np.bincount(labels + 1)  # the unlabelled rows first
-    quotas = np.maximum(sizes * sizes[0] / (2 * sizes[1:].sum()), LEAST_LABELLED)
-    quotas[0] = sizes[0]
-    kept = first_of_each(labels + 1, order, quotas)
-    return np.sort(order[np.isin(order, kept)][:MOST_ROWS])
 
 
 def _count_by_size(similarities: np.ndarray, labels: np.ndarray, old: int) -> float:

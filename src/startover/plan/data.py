@@ -14,13 +14,13 @@ from startover.files import digest
 from startover.gpus import LARGE_IMAGES
 from startover.plan.code import code_digest
 from startover.plan.location import RESULTS, dataset_path, reading_options
-from startover.plan.step import File, Step
+from startover.plan.step import TRAININGS, File, Step
 from startover.selection.usual import usual_neighbours
 
 VIEWS_PER_BANK_JOB = 50_000
 MOST_BANK_JOBS = 100
 ENTROPY_WEIGHT = 2.0
-LONG_STAGES = {"bank", "baseline", "round", "retrain", "cluster", "count", "time_search"}
+LONG_STAGES = TRAININGS | {"bank", "cluster", "group", "count", "time_search"}
 LONG_WHEN_LARGE = {"images", "features", "predict", "score", "validate", "report"}
 
 
@@ -235,7 +235,10 @@ class Data:
             settings,
             {"source": source, "device": self.device(stage)},
             after=self.bank_parts or (self.images, self.backbone),
-            basis=[self.bank_name, stage != "features" and self.views],  # those are of view 0
+            basis=[
+                self.bank_name,
+                stage != "features" and self.views,
+            ],  # no later view alters those
             seed=seed,
             round=number,
             job=stage == "features" and self.queues(stage),

@@ -11,7 +11,7 @@ from startover.evaluation import published
 from startover.plan.data import Data
 from startover.plan.finals import final_steps, settings_used
 from startover.plan.location import RESULTS
-from startover.plan.methods import METHODS, with_selection
+from startover.plan.methods import PAPER_METHODS, with_selection
 from startover.plan.step import File, Step
 
 PAPER = "_paper"
@@ -79,7 +79,7 @@ def _controls(data: Data) -> list[Row]:
 
 
 EXPERIMENTS = {
-    "table1": Experiment("Table 1: the methods", SIX, _methods(*METHODS)),
+    "table1": Experiment("Table 1: the methods", SIX, _methods(*PAPER_METHODS)),
     "table2": Experiment(
         "Table 2: at scale", ("imagenet_1k",), _methods("gcd", "simgcd", "simgcd_sel")
     ),
@@ -130,7 +130,7 @@ def _accuracies(rows: list[Row], data: Data) -> list[tuple[str, File, bool]]:
         )
     found = []
     for row in rows:
-        varied, method = data.varied(**row.changes), METHODS[row.method]
+        varied, method = data.varied(**row.changes), PAPER_METHODS[row.method]
         if row.round:
             method = partial(with_selection, "simgcd", number=row.round)
         used = settings_used(varied, method(varied, varied.settings.seeds[0]))

@@ -5,20 +5,20 @@ from typing import Any
 from startover.plan.data import Data
 from startover.plan.finals import settings_used
 from startover.plan.methods import Run
-from startover.plan.step import File, Step, lineage
+from startover.plan.step import File, Step
 
 
 def extra_steps(data: Data, method: str, run: Run, finals: list[Step]) -> list[Step]:
     if not run.predict:
         return []
     steps = [_report(data, method, run, run.predict, {step.stage: step for step in finals})]
-    if "model" in run.predict.inputs:  # a classifier, which can take further images
+    if run.packed:
         inputs: dict[str, Any] = {
             "manifest": data.manifest["manifest.parquet"],
             "vit": data.backbone["vit.safetensors"],
-            "model": run.predict.inputs["model"],
         }
-        steps.append(Step("pack", run.predict.place, inputs, {"cropper": data.cropper}))
+        settings = run.packed | {"cropper": data.cropper}
+        steps.append(Step("pack", run.predict.place, inputs, settings))
     return steps
 
 
@@ -32,8 +32,8 @@ def _report(data: Data, method: str, run: Run, predict: Step, finals: dict[str, 
     }
     if run.choose:
         inputs |= {name: run.choose[f"{name}.parquet"] for name in ("selections", "rounds")}
-        baseline = next(step for step in lineage(run.choose) if step.stage == predict.stage)
-        inputs["before"] = baseline["predictions.parquet"]
+    if run.first:
+        inputs["before"] = run.first["predictions.parquet"]
     if data.survey.has_truth:
         inputs["truth"] = data.truth["truth.parquet"]
     about = {"dataset": data.name, "method": method, "seed": predict.seed}

@@ -11,7 +11,7 @@ def final_steps(data: Data, name: str, method: Method) -> list[Step]:
     seeds = data.settings.seeds
     runs = [method(data, seed) for seed in seeds]
     last = [step for run in runs if (step := run.predict or run.choose)]
-    place, earlier = last[0].place.rpartition("/")[0], lineage(*last)
+    place, earlier = last[0].place.rpartition("/seed-")[0], lineage(*last)
     manifest: dict[str, Any] = {"manifest": data.manifest["manifest.parquet"]}
     steps, judged = [], dict(manifest)
     if choices := [run.choose for run in runs if run.choose]:
@@ -48,7 +48,7 @@ def _gathering(stage: str, data: Data, place: str, inputs: dict[str, Any], **con
 
 def settings_used(data: Data, run: Run) -> dict[str, Any]:
     """The settings that decide a method's result, with their defaults worked out."""
-    steps = lineage(*filter(None, run))
+    steps = lineage(*filter(None, (run.predict, run.choose)))
     stages, names = {step.stage for step in steps}, {"seeds"}
     used: dict[str, Any] = {"layout": data.dataset.layout}
     if "features" in stages:
@@ -62,6 +62,9 @@ def settings_used(data: Data, run: Run) -> dict[str, Any]:
     if "round" in stages:
         names |= {"gamma", "rounds", "round_epochs", "strategy", "round_loss"}
         used["neighbours"] = data.neighbours
+    if "group" in stages:
+        names.add("discover_rounds")
+        used |= {"views": data.views, "flip": data.cropper["flip"]}
     if "retrain" in stages:
         names.add("retrain_epochs")
     known = {key: "auto" if isinstance(value, File) else value for key, value in used.items()}

@@ -14,6 +14,8 @@ class Run(NamedTuple):
 
     predict: Step | None  # None if the method ends at its selection
     choose: Step | None = None
+    first: Step | None = None  # the predictions before any retraining
+    packed: dict[str, Any] | None = None  # the arguments of `pack`, if it can take further images
 
 
 class Adopted(NamedTuple):
@@ -25,6 +27,31 @@ class Adopted(NamedTuple):
 
 
 Method = Callable[[Data, int], Run]
+AVERAGED_VIEWS = 4
+LAST_SHARE = 0.7  # of each cluster, which `discover` trains on; earlier rounds take less
+
+
+def discover(data: Data, seed: int) -> Run:
+    """Group the features; then, round after round, start over with the surest images."""
+    place, rounds = f"{data.place}/discover/seed-{seed}", data.settings.discover_rounds
+    views = {
+        "averaged": min(AVERAGED_VIEWS, int(data.views)) if data.bank_parts else AVERAGED_VIEWS
+    }
+    model = start = data.backbone["model.safetensors"]
+    extracted = data.viewing("features", f"{data.place}/pretrained", {"model": start}, views)
+    pretrained, shared = extracted["features.parquet"], {"classes": data.classes, "seed": seed}
+    manifest: dict[str, Any] = {"manifest": data.manifest["manifest.parquet"]}
+    first = grouped = Step("group", place, manifest | {"features": pretrained}, shared, seed=seed)
+    for number in range(1, rounds + 1):
+        here = f"{place}/round-{number}"
+        inputs: dict[str, Any] = {"start": start, "features": pretrained}
+        inputs["predictions"] = grouped["predictions.parquet"]
+        own = {"number": number, "share": round(LAST_SHARE * (number + 0.5) / (rounds + 0.5), 3)}
+        adapted = data.viewing("adapt", here, inputs, shared | views | own, seed, number)
+        model, features = adapted["model.safetensors"], {"features": adapted["features.parquet"]}
+        grouped = Step("group", here, manifest | features, shared, seed=seed, round=number)
+    packed = views | {"model": model, "classifier": grouped["classifier.safetensors"]}
+    return Run(grouped, first=first if rounds else None, packed=packed)
 
 
 def kmeans(data: Data, seed: int) -> Run:
@@ -34,7 +61,7 @@ def kmeans(data: Data, seed: int) -> Run:
 
 def baseline(method: str, data: Data, seed: int) -> Run:
     place = f"{data.place}/{method}/seed-{seed}"
-    return Run(_train(method, data, place, seed))
+    return _run(_train(method, data, place, seed))
 
 
 def with_all(method: str, data: Data, seed: int) -> Run:
@@ -42,7 +69,7 @@ def with_all(method: str, data: Data, seed: int) -> Run:
     place = f"{data.place}/{method}_all/seed-{seed}"
     first = _train(method, data, f"{data.place}/{method}/seed-{seed}", seed)
     everyone = _sample(data, first, place, seed)
-    return Run(_train(method, data, place, seed, everyone), everyone)
+    return _run(_train(method, data, place, seed, everyone), everyone, first)
 
 
 def with_selection(method: str, data: Data, seed: int, number: int | None = None) -> Run:
@@ -55,10 +82,10 @@ def with_selection(method: str, data: Data, seed: int, number: int | None = None
     if number:  # one of the rounds is the best, and its retraining is not done twice
         twin = _model(method, data, place, seed, choose)
         choose = _selection(data, first, place, seed, number)
-    return Run(_train(method, data, place, seed, choose, twin), choose)
+    return _run(_train(method, data, place, seed, choose, twin), choose, first)
 
 
-METHODS: dict[str, Method] = {
+PAPER_METHODS: dict[str, Method] = {
     "kmeans": kmeans,
     **{
         method + suffix: partial(chain, method)
@@ -66,6 +93,7 @@ METHODS: dict[str, Method] = {
         for suffix, chain in {"": baseline, "_all": with_all, "_sel": with_selection}.items()  # type: ignore[arg-type]
     },
 }
+METHODS = PAPER_METHODS | {"discover": discover}
 
 
 def adopted(name: str, found: dict[int, Adopted], selects: bool, data: Data, seed: int) -> Run:
@@ -85,6 +113,11 @@ def adopted(name: str, found: dict[int, Adopted], selects: bool, data: Data, see
         raise UserError(f"Every cluster in {file} is an old class, so there is nothing to select.")
     place = f"{data.place}/{name}_sel/gamma-{data.settings.gamma}/seed-{seed}"
     return Run(None, _selection(data.varied(classes=classes), adopt, place, seed))
+
+
+def _run(predict: Step, choose: Step | None = None, first: Step | None = None) -> Run:
+    model = predict.inputs.get("model")  # k-means leaves no classifier
+    return Run(predict, choose, first, {"model": model} if model else None)
 
 
 def _need_new_clusters(data: Data, method: str) -> None:

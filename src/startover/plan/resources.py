@@ -11,27 +11,32 @@ THREADS, LIGHT_THREADS = 8, {"images": 4, "features": 4, "report": 4}
 # Views a minute of ViT-B/16 at 224 pixels, on a slow device: (frozen blocks, training step).
 SPEEDS = {"cpu": (120, 20_000), "gpu": (12_000, 300_000)}
 # Images a minute, for all that does not run the network.
-IMAGES_PER_MINUTE = {"cluster": 2_000, "count": 2_000, "images": 5_000}
+IMAGES_PER_MINUTE = {"cluster": 2_000, "count": 2_000, "group": 2_000, "images": 5_000}
 PAIRS_PER_MINUTE = {"cpu": 2e9, "gpu": 5e10}
+
+
+def _processes(stage: str, data: Data) -> int:
+    return data.processes if stage in TRAININGS - {"adapt"} else 1
 
 
 def threads(stage: str, data: Data) -> int:
     if not data.queues(stage):
         return LIGHT_THREADS.get(stage, 1)
-    return THREADS * (data.processes if stage in TRAININGS else 1)
+    return THREADS * _processes(stage, data)
 
 
 def gpus(stage: str, data: Data) -> int:
     """Whatever `device` says: that decides only whether a job uses what it is given."""
     if stage in TRAININGS:
-        return data.processes
+        return _processes(stage, data)
     return int(stage in GPU_STAGES and data.queues(stage))
 
 
 def memory_mb(stage: str, data: Data) -> int:
     """Libraries and a network in each process, then a few copies of the features. No bank."""
     if stage in TRAININGS:
-        return data.processes * (6000 + data.size // 500) + data.size // 100
+        features = data.size // (50 if stage == "adapt" else 100)
+        return _processes(stage, data) * (6000 + data.size // 500) + features
     return (6000 if stage in NETWORK_STAGES else 2000) + data.size // 50
 
 
@@ -47,8 +52,9 @@ def minutes(stage: str, data: Data) -> int:
         "baseline": settings.baseline_epochs,
         "round": settings.round_epochs,
         "retrain": settings.retrain_epochs,
+        "adapt": 8,  # five, and the features
     }
-    views = 2 * data.size * epochs[stage] / data.processes if stage in epochs else data.size
+    views = 2 * data.size * epochs.get(stage, 2) / _processes(stage, data)
     if stage == "bank":
         views = data.size * int(data.views) / len(data.bank_parts)
     frozen, banked = SPEEDS[device]

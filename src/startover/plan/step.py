@@ -33,6 +33,8 @@ OUTPUTS = {
     "choose": ("selected.parquet", "selections.parquet", "rounds.parquet"),
     "sample": ("selected.parquet", "selections.parquet", "rounds.parquet"),
     "retrain": ("model.safetensors", "losses.parquet"),
+    "group": ("predictions.parquet", "classifier.safetensors"),
+    "adapt": ("model.safetensors", "losses.parquet", "features.parquet", "selection.parquet"),
     "collect": ("predictions.parquet", "losses.parquet", "steps.parquet"),
     "collect_rounds": (
         *("selected.parquet", "selections.parquet", "rounds.parquet"),
@@ -44,7 +46,7 @@ OUTPUTS = {
     "time_search": ("search.json",),
     "tabulate": ("table.csv", "table.md", "table.png"),
 }
-TRAININGS = {"baseline", "round", "retrain"}
+TRAININGS = {"baseline", "round", "retrain", "adapt"}
 # Making these again changes no result, so it re-runs nothing, and a finished step does not
 # ask for them: the bank can be deleted, and the images can move.
 SUPPLIES = {"backbone", "images", "manifest", "bank"}

@@ -73,7 +73,8 @@ def training_charts(losses: pd.DataFrame, rounds: pd.DataFrame) -> list[Chart]:
     charts.append(line_chart("Accuracy on held-out labelled images, %", "round", validation))
     if len(losses):
         stages = {name: rows.set_index("epoch")["loss"] for name, rows in losses.groupby("stage")}
-        selector = stages.pop("round", pd.Series(dtype=float)).reset_index(drop=True)
+        in_rounds = "adapt" if "adapt" in stages else "round"
+        selector = stages.pop(in_rounds, pd.Series(dtype=float)).reset_index(drop=True)
         charts.append(line_chart("Training loss", "epoch", {str(k): v for k, v in stages.items()}))
         selector.index += 1
         charts.append(

@@ -15,7 +15,7 @@ from startover.tables import read_table
 GROUPS = ("all", "old", "new")
 METRIC = (
     "percent of the unlabelled training images, selected ones included, that are right under "
-    "one Hungarian matching of clusters to classes; SimGCD's last epoch, GCD's best-validated one"
+    "one Hungarian matching of clusters to classes; the last epoch, or GCD's best-validated one"
 )
 
 

@@ -1,4 +1,4 @@
-"""Extract a model's features of every image's centre crop."""
+"""Extract a model's features: of every image's centre crop, or the mean of `averaged` views."""
 
 from pathlib import Path
 from typing import Any
@@ -6,11 +6,22 @@ from typing import Any
 from startover.backbone.features import extract
 from startover.backbone.folded import load_block
 from startover.backbone.source import open_source
+from startover.datasets.manifest import training_rows
 from startover.devices import choose_device
 from startover.tables import read_table, write_features
 
 
-def run(*, out: Path, manifest: Path, model: Path, source: dict[str, Any], device: str) -> None:
-    rows, block = read_table(manifest), load_block(model)
-    views = open_source(source, rows, choose_device(device), centre_only=True)
-    write_features(out / "features.parquet", rows["id"].tolist(), extract(block, views, len(rows)))
+def run(
+    *,
+    out: Path,
+    manifest: Path,
+    model: Path,
+    source: dict[str, Any],
+    device: str,
+    averaged: int = 1,
+) -> None:
+    # Validation images have no other view than the centre crop.
+    rows = read_table(manifest) if averaged == 1 else training_rows(manifest)
+    views = open_source(source, rows, choose_device(device), first=averaged)
+    features = extract(load_block(model), views, len(rows), averaged=averaged)
+    write_features(out / "features.parquet", rows["id"].tolist(), features)

@@ -4,12 +4,27 @@ from pathlib import Path
 from typing import Any
 
 from startover.datasets.manifest import class_names, training_rows
+from startover.files import FORMAT_KEY, PORTABLE_VERSION
 from startover.tensors import read_about, read_tensors, write_tensors
 
 
-def run(*, out: Path, manifest: Path, vit: Path, model: Path, cropper: dict[str, Any]) -> None:
+def run(
+    *,
+    out: Path,
+    manifest: Path,
+    vit: Path,
+    model: Path,
+    classifier: Path | None = None,
+    cropper: dict[str, Any],
+    averaged: int = 1,
+) -> None:
     block = {f"block.{name}": array for name, array in read_tensors(model, "block.").items()}
-    prototypes = {"prototypes": read_tensors(model, "prototypes")[""]}
-    about = {"cropper": cropper, "labels": class_names(training_rows(manifest)).tolist()}
-    arrays = read_tensors(vit) | block | prototypes
+    head = (
+        read_tensors(classifier)
+        if classifier
+        else {"prototypes": read_tensors(model)["prototypes"]}
+    )
+    about = {"cropper": cropper, "averaged": averaged, FORMAT_KEY: PORTABLE_VERSION}
+    about["labels"] = class_names(training_rows(manifest)).tolist()
+    arrays = read_tensors(vit) | block | head
     write_tensors(out / "model.safetensors", arrays, read_about(vit) | about)

@@ -1,4 +1,4 @@
-"""Draw one seed's result as an HTML file. `before` holds the baseline's predictions."""
+"""Draw one seed's result as an HTML file. `before` holds the predictions before the retraining."""
 
 from pathlib import Path
 from typing import Any

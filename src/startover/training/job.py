@@ -1,4 +1,4 @@
-"""A training from file to file, as the baseline, the rounds and the retraining run it."""
+"""A training from file to file, as every stage that trains runs it."""
 
 import shutil
 from dataclasses import asdict, dataclass
@@ -22,7 +22,7 @@ from startover.tensors import read_about, read_tensors
 from startover.training.checkpoint import CHECKPOINT, Pace, made_by
 from startover.training.loop import train
 from startover.training.network import (
-    GcdNetwork,
+    NETWORKS,
     Network,
     load_network,
     network_arrays,
@@ -54,6 +54,7 @@ class Training:
     source: dict[str, Any]
     recipe: Recipe
     validation: pd.DataFrame | None = None  # with these, the best epoch is kept, not the last
+    prototypes: np.ndarray | None = None  # the directions that they start in, if not random ones
 
     def run(self, device: str, twin: Path | None = None) -> None:
         """Write the model and its losses. The model `twin` is copied if it is the same."""
@@ -86,9 +87,12 @@ class Training:
         if made_by(checkpoint, fingerprint):
             history, best = read_about(checkpoint)["history"], read_tensors(checkpoint, "best.")
             log.info(f"resuming after epoch {len(history)}")
-        kind = GcdNetwork if recipe.objective == "gcd" else Network
+        kind = NETWORKS.get(recipe.objective, Network)
         start = checkpoint if history else self.start
         network, momentum = load_network(start, recipe.classes, recipe.seed[0], kind)
+        if self.prototypes is not None and not history:
+            lengths = network.prototypes.data.norm(dim=1, keepdim=True)
+            network.prototypes.data = torch.from_numpy(self.prototypes) * lengths
         save = partial(save_model, block=network.block, fingerprint=fingerprint)
         validate = self._validator(network, device) if leads else None
         objective = partial(OBJECTIVES[recipe.objective], **recipe.options)
@@ -108,7 +112,7 @@ class Training:
                     save(checkpoint, arrays=arrays, history=history)
         if leads:
             write_table(self.out / LOSSES, pd.DataFrame(history))
-            whole = kind is Network  # GCD's heads serve its training alone
+            whole = kind is Network  # other networks' heads serve their training alone
             last = network_arrays(network, momentum) if whole else _block_arrays(network)
             save(self.out / MODEL, arrays=best or last)
 
@@ -116,7 +120,7 @@ class Training:
         rows = self.validation
         if rows is None:
             return None
-        views = open_source(self.source, rows, device, centre_only=True)
+        views = open_source(self.source, rows, device, first=1)
         return lambda: clustering_accuracy(
             extract(network.block, views, len(rows), quietly=True),
             rows["class_index"].to_numpy(),

@@ -1,4 +1,4 @@
-"""The one training loop: the baseline, every round and the retraining."""
+"""The one training loop, of every method and stage."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The trained networks: the folded block under SimGCD's heads, or under GCD's."""
+"""The trained networks: the folded block under SimGCD's heads, GCD's, or a classifier alone."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,30 +26,35 @@ def _unit_rows(count: int, width: int, generator: torch.Generator) -> nn.Paramet
     return nn.Parameter(torch.empty(count, width).uniform_(-bound, bound, generator=generator))
 
 
+def _projection(width: int, generator: torch.Generator) -> nn.Module:
+    head = nn.Sequential(
+        nn.Linear(width, HIDDEN),
+        nn.GELU(),
+        nn.Linear(HIDDEN, HIDDEN),
+        nn.GELU(),
+        nn.Linear(HIDDEN, PROJECTED),
+    )
+    for name, parameter in head.named_parameters():
+        if name.endswith("weight"):
+            nn.init.normal_(parameter, std=0.02, generator=generator)
+        else:
+            nn.init.zeros_(parameter)
+    return head
+
+
 class Network(nn.Module):
     """SimGCD's and the selector's: a projection head and a cosine classifier."""
 
     decays_vectors = False  # whether biases and gains take weight decay
+    steps_relatively = False  # whether the block's rate is a share of each tensor's length
 
     def __init__(self, block: FoldedBlock, classes: int, seed: int) -> None:
         super().__init__()
-        generator = torch.Generator().manual_seed(seed)
         self.block = block
-        self.projection = nn.Sequential(
-            nn.Linear(block.width, HIDDEN),
-            nn.GELU(),
-            nn.Linear(HIDDEN, HIDDEN),
-            nn.GELU(),
-            nn.Linear(HIDDEN, PROJECTED),
-        )
-        for name, parameter in self.projection.named_parameters():
-            if name.endswith("weight"):
-                nn.init.normal_(parameter, std=0.02, generator=generator)
-            else:
-                nn.init.zeros_(parameter)
-        self._finish(classes, generator)
+        self._add_heads(classes, torch.Generator().manual_seed(seed))
 
-    def _finish(self, classes: int, generator: torch.Generator) -> None:
+    def _add_heads(self, classes: int, generator: torch.Generator) -> None:
+        self.projection = _projection(self.block.width, generator)
         self.prototypes = _unit_rows(classes, self.block.width, generator)
 
     def forward(self, tokens: Tokens) -> Outputs:
@@ -57,8 +62,10 @@ class Network(nn.Module):
 
     def heads(self, features: torch.Tensor) -> Outputs:
         projected = functional.normalize(self.projection(features))
-        cosines = functional.normalize(features) @ functional.normalize(self.prototypes).T
-        return Outputs(projected @ projected.T, cosines)
+        return Outputs(projected @ projected.T, self._cosines(features))
+
+    def _cosines(self, features: torch.Tensor) -> torch.Tensor:
+        return functional.normalize(features) @ functional.normalize(self.prototypes).T
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
@@ -69,12 +76,28 @@ class GcdNetwork(Network):
 
     decays_vectors = True
 
-    def _finish(self, classes: int, generator: torch.Generator) -> None:
+    def _add_heads(self, classes: int, generator: torch.Generator) -> None:
+        self.projection = _projection(self.block.width, generator)
         self.wide = _unit_rows(WIDE, PROJECTED, generator)
 
     def heads(self, features: torch.Tensor) -> Outputs:
         projected = functional.normalize(self.projection(features))
         return Outputs(wide_similarities(projected, self.wide), features[:, :0])
+
+
+class Adapter(Network):
+    """`discover`'s: the cosine classifier alone."""
+
+    steps_relatively = True
+
+    def _add_heads(self, classes: int, generator: torch.Generator) -> None:
+        self.prototypes = _unit_rows(classes, self.block.width, generator)
+
+    def heads(self, features: torch.Tensor) -> Outputs:
+        return Outputs(features[:, :0], self._cosines(features))
+
+
+NETWORKS = {"gcd": GcdNetwork, "adapter": Adapter}  # by objective; the others train a Network
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor], prefix: str = "") -> dict[str, np.ndarray]:

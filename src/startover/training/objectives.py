@@ -53,4 +53,11 @@ def selector(
     return {"loss": loss, "supcon": supcon, "ce": ce}
 
 
-OBJECTIVES: dict[str, Callable[..., Terms]] = {"simgcd": simgcd, "gcd": gcd, "selector": selector}
+def adapter(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
+    ce = losses.cross_entropy(outputs.cosines, labels)
+    return {"loss": ce, "ce": ce}
+
+
+OBJECTIVES: dict[str, Callable[..., Terms]] = {
+    objective.__name__: objective for objective in (simgcd, gcd, selector, adapter)
+}

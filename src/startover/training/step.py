@@ -15,6 +15,7 @@ from startover.training.objectives import Objective, Terms
 HEAD_LR = 0.1
 MOMENTUM = 0.9
 WEIGHT_DECAY = 5e-5
+TINY = 1e-12
 EAGER_STEPS = 3  # cuBLAS and autograd set themselves up in these, which a capture must not do
 
 StepFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Terms]
@@ -46,6 +47,10 @@ class Step:
 
     @torch.no_grad()
     def _descend(self, gradients: dict[str, torch.Tensor]) -> None:
+        if self.network.steps_relatively:  # LARS, so that one rate suits every backbone
+            for name, weight in self.weights.items():
+                if name.startswith("block."):
+                    gradients[name] *= weight.norm() / gradients[name].norm().clamp(min=TINY)
         for (rate, decay), names in self.groups.items():
             sgd(
                 [self.weights[name] for name in names],

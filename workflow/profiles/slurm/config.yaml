@@ -12,6 +12,7 @@ set-resources:
     # slurm_partition: gpu
     # gpu_model: a100
     # gpu: 0  # on a cluster without GPUs, together with `device: cpu`
+  adapt: *gpu_jobs
   baseline: *gpu_jobs
   features_job: *gpu_jobs
   retrain: *gpu_jobs
