@@ -1,5 +1,6 @@
 """The `startover` command as a user meets it: installed from a wheel, on a folder of photos."""
 
+import copy
 import io
 import os
 import shutil
@@ -15,12 +16,19 @@ from PIL import Image
 
 from startover.cli import presets
 from startover.cli.folder import among_images
+from startover.tensors import read_about, read_tensors, write_tensors
 from tests import browser
 from tests.workspace import ROOT, Workspace
 
 NASTY = "=<img src=x onerror=alert(1)>\"{a}'$(touch pwned)"
 SMALL = ["backbone=vit_small_patch16_224.dino", "image_size=32", "views=2", "device=cpu"]
-SMALL += ["baseline_epochs=20", "retrain_epochs=10", "rounds=2", "round_epochs=1"]
+SMALL += [
+    "discover_rounds=1",
+    "baseline_epochs=2",
+    "retrain_epochs=2",
+    "rounds=1",
+    "round_epochs=1",
+]
 RUN = ("run", "my photos", "--cores", "1")
 OUT = "my photos-startover"
 
@@ -77,7 +85,7 @@ def user(tmp_path_factory, installed):
         user.first = ""
         for line in run.stdout:
             user.first += line
-            if "training:" in line:
+            if "training, round 1:" in line:
                 user.second_run = user(*RUN, fails=True)
                 os.killpg(run.pid, signal.SIGKILL)
                 break
@@ -107,6 +115,7 @@ def test_a_git_url_installs_what_the_wheel_holds(installed, tmp_path):
 def test_a_run_says_what_it_will_do_and_resumes(user, installed):
     for words in "broken.jpg: not an image", "Expect about", "GB of disk", "first rough grouping":
         assert words in user.first
+    assert "discover does not use baseline_epochs, retrain_epochs" in user.first
     assert "Another run is at work" in user.second_run
     assert "looking at the images" not in user.said
     assert "Accuracy" not in user.said
@@ -135,8 +144,7 @@ def test_the_report_works_offline_and_shows_names_as_text(user):
             "<b>broken.jpg",
             "nearest known class",
             "Doubtful",
-            "(ω)",
-            "Training loss",
+            "Loss in the rounds",
         ):
             assert words in page.text_content("main")
         assert "hidden labels" not in text
@@ -150,19 +158,23 @@ def test_the_report_works_offline_and_shows_names_as_text(user):
                 "all => all.map(i => i.alt)"
             )
             assert 0 < len(shown) == len(set(shown) & set(expected["id"]))
-        assert page.locator(".selected b.on").count() > 0
         assert page.locator(".map circle").count() == 67
 
 
-def test_the_model_alone_gives_the_runs_predictions(user, tmp_path):
-    shutil.copy(user.out / "model.safetensors", tmp_path / "elsewhere")
-    table = pd.read_csv(io.StringIO(user("predict", tmp_path / "elsewhere", "my photos/Unsorted")))
+def assert_predicts_as_the_run_did(user, model):
+    table = pd.read_csv(io.StringIO(user("predict", model, "my photos/Unsorted")))
     assert table["problem"].count() == 1
     both = table.merge(user.predictions(), on="path")
     assert len(both) == 53
     assert both["cluster_x"].tolist() == both["cluster_y"].tolist()
     assert both["label_x"].fillna("").tolist() == both["label_y"].fillna("").tolist()
     np.testing.assert_allclose(both["confidence_x"], both["confidence_y"], atol=1e-3)
+
+
+def test_the_model_alone_gives_the_runs_predictions(user, tmp_path):
+    assert_predicts_as_the_run_did(
+        user, shutil.copy(user.out / "model.safetensors", tmp_path / "m")
+    )
     assert "not a whole model" in user("predict", "tiny.yaml", "my photos", fails=True)
 
 
@@ -181,7 +193,7 @@ def test_exports_stay_in_their_folder_and_replace_nothing_of_the_users(user):
 
 
 def test_snakemakes_own_report_works(user):
-    target = ["results/my-photos/simgcd_sel/report.html", "-s", ROOT / "Snakefile", "-d", user.out]
+    target = ["results/my-photos/discover/report.html", "-s", ROOT / "Snakefile", "-d", user.out]
     options = [
         "--configfile",
         user.out / "settings.yaml",
@@ -190,6 +202,19 @@ def test_snakemakes_own_report_works(user):
     ]
     subprocess.run([sys.executable, "-m", "snakemake", *target, *options], check=True)
     assert "report.html" in (user.folder / "workflow.html").read_text()
+
+
+def test_the_papers_method_shows_its_selections_and_its_model_opens_in_format_1(user, tmp_path):
+    paper = copy.copy(user)
+    paper.out = shutil.copytree(user.out, tmp_path / "paper", symlinks=True)
+    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel")
+    with browser.opened(paper.out / "report.html") as page:
+        assert all(words in page.text_content("main") for words in ("(ω)", "Training loss"))
+        assert page.locator(".selected b.on").count() > 0
+    model = paper.out / "model.safetensors"
+    about = {key: value for key, value in read_about(model).items() if key != "averaged"}
+    write_tensors(tmp_path / "first", read_tensors(model), about | {"startover_format": 1})
+    assert_predicts_as_the_run_did(paper, tmp_path / "first")
 
 
 def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views(user):
@@ -206,7 +231,7 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
     )
     assert "'=fox" in (user.out / "corrections.csv").read_text()
     Image.new("L", (8, 8), 99).save(user.folder / "my photos/added.png")
-    said = user(*RUN, "--classes", "3", "--config", "baseline_epochs=2")
+    said = user(*RUN, "--classes", "3")
     assert "2 of 132 views are new" in said
     labels = user.predictions().query("split == 'labelled'").set_index("id")["label"]
     assert set(labels[named]) == {"=fox"}
@@ -222,6 +247,7 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
         (["my photos/a", "--out", "other", "--config", "device=cpu"], "has no unlabelled image"),
         (["my photos/a", "--out", OUT], "has the results for"),
         (["my photos", "--classes", "many"], "classes must be"),
+        (["my photos", "--method", "magic"], "method must be discover, "),
     ],
 )
 def test_a_mistake_is_named(user, words, message):

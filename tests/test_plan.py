@@ -93,6 +93,29 @@ def test_code_decides_the_steps_that_use_it(work, monkeypatch, module, line, sta
         code._parse.cache_clear()
 
 
+GROUPED = {"group", "collect", "evaluate"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "stages"),
+    [
+        ({"block_lr": 0.5, "gamma": 0.2, "rounds": 5, "baseline_epochs": 9}, set()),
+        (dataset(processes=2, neighbours=3, entropy_weight=1), set()),
+        ({"discover_rounds": 0}, {"collect", "evaluate"}),
+        ({"discover_rounds": 2}, GROUPED | {"adapt"}),
+        (dataset(classes=6), GROUPED | {"adapt"}),
+        (dataset(classes="auto"), GROUPED | {"adapt", "features", "count"}),
+        ({"views": 4}, GROUPED | {"adapt", "features", "bank"}),
+    ],
+)
+def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(changes, stages):
+    before, after = (
+        lineage(*Project(CONFIG | each, "cache").finals("tiny", "discover"))
+        for each in ({}, changes)
+    )
+    assert new_stages(before, after) == stages
+
+
 def test_only_the_evaluation_and_the_report_depend_on_the_hidden_labels(work):
     before = plan()
     project = Project(CONFIG | dataset(baselines={"own": work.write_baseline()}), "cache")
@@ -101,7 +124,7 @@ def test_only_the_evaluation_and_the_report_depend_on_the_hidden_labels(work):
         project.published("tiny", f"simgcd/{name}") for name in ("report.html", "model.safetensors")
     ]
     steps = [file.step for shown in tables for file in shown.values()]
-    steps = lineage(*steps, *project.finals("tiny", "own_sel"))
+    steps = lineage(*steps, *project.finals("tiny", "own_sel"), *project.finals("tiny", "discover"))
     assert {step.stage for step in steps} == set(OUTPUTS) - {"download"}
     readers = {s.stage for s in steps if any(f.step.stage == "truth" for f in s.needs())}
     assert readers == {"evaluate", "report"}
@@ -145,8 +168,9 @@ def test_the_conda_files_follow_pyproject_and_hold_one_faiss(extra):
     assert text.count("faiss") == text.count(f"faiss-{extra}") == 1
 
 
-def test_the_largest_plan_fits_on_a_command_line():
-    project = Project(CONFIG | {"seeds": list(range(100)), "rounds": 20}, "cache")
-    for step in project.finals("tiny", "simgcd_sel"):
+@pytest.mark.parametrize("method", ["simgcd_sel", "discover"])
+def test_the_largest_plan_fits_on_a_command_line(method):
+    most = {"seeds": list(range(100)), "rounds": 20, "discover_rounds": 20}
+    for step in Project(CONFIG | most, "cache").finals("tiny", method):
         assert max(map(len, step.arguments())) < 2**17  # Linux's limits
         assert sum(map(len, step.arguments())) < 2**21

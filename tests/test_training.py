@@ -10,14 +10,14 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import normalize
 
 from benchmarks import gpu
-from startover.backbone.views import Tokens
+from startover.backbone.views import Request, Tokens
 from startover.errors import UserError
 from startover.stages.round import round_rows
 from startover.training import network as networks
 from startover.training import schedule, wide
 from startover.training.loop import train
 from startover.training.network import load_network, network_arrays, save_model
-from startover.training.objectives import simgcd
+from startover.training.objectives import adapter, simgcd
 from startover.training.step import Step
 
 OBJECTIVE = partial(simgcd, entropy_weight=2)
@@ -117,11 +117,29 @@ def test_a_loss_that_turns_nan_stops_the_training(start):
         trained(*start, block_lr=1e30)
 
 
-def test_a_step_traces_as_one_graph_that_serves_every_batch(start):
+def test_the_adapters_step_moves_each_tensor_by_its_rate_whatever_the_gradients_size(backbone):
+    tokens = next(RandomViews().stream([Request(np.arange(9), np.zeros(9, int))]))
+    for scale in 1e-3, 1e3:
+        network, momentum = load_network(backbone / "model.safetensors", 4, 0, networks.Adapter)
+        before = copy.deepcopy(network.trained())
+
+        def scaled(*arguments, scale=scale):
+            return {"loss": scale * adapter(*arguments)["loss"]}
+
+        Step(network, momentum, scaled, 0.01)(*tokens, torch.tensor(LABELS))
+        after = network.trained()
+        moved = [(after[n] - w).norm() / w.norm() for n, w in before.items() if n != "prototypes"]
+        assert torch.stack(moved).tolist() == pytest.approx([0.01] * len(moved), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "objective"), [(networks.Network, OBJECTIVE), (networks.Adapter, adapter)]
+)
+def test_a_step_traces_as_one_graph_that_serves_every_batch(start, backbone, kind, objective):
     """What a CUDA graph needs: no value reaches the host, and no shape depends on the data."""
-    network, momentum = start
-    eager = Step(*copy.deepcopy(start), OBJECTIVE, 0.02)
-    step = Step(network, momentum, OBJECTIVE, 0.02)
+    network, momentum = start = load_network(backbone / "model.safetensors", 4, 0, kind)
+    eager = Step(*copy.deepcopy(start), objective, 0.02)
+    step = Step(network, momentum, objective, 0.02)
     requests = list(schedule.batches(LABELS, 3, 3, [0]))
     batches = [
         (*tokens, torch.tensor(LABELS[request.images]))

@@ -15,6 +15,8 @@ DatasetName = Annotated[str, Field(pattern=r"^[^\W_][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Views = Annotated[int, Field(ge=1, le=1024)] | Literal["live"]
 LAYOUTS = ("table", "folders", "digits", *BENCHMARKS)
+PAPER_SETTINGS = {"block_lr", "gamma", "rounds", "strategy", "round_loss"}  # not `discover`'s
+PAPER_SETTINGS |= {"baseline_epochs", "round_epochs", "retrain_epochs"}
 WORDS = {
     "auto",
     "live",

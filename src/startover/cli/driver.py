@@ -19,6 +19,7 @@ ACTIVITIES = {
     "backbone": "fetching the pretrained model",
     "bank": "looking at the images",
     "count": "counting the classes",
+    "adapt": "training, round {}",
     "baseline": "training",
     "round": "selecting, round {}",
     "retrain": "starting over with the selection",

@@ -37,6 +37,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="measure accuracy on labelled images: treat this share of classes (0.5) as unknown",
     )
+    run.add_argument("--method", help="discover (default), or the paper's simgcd_sel")
     run.add_argument("--cores", type=int, help="how many to use (default: all)")
     run.add_argument(
         "--config", nargs="+", default=[], metavar="KEY=VALUE", help="settings, such as views=8"

@@ -50,23 +50,31 @@ def _shape(data: Data) -> tuple[int, int]:
 
 
 def model_bytes(data: Data) -> float:
-    """Beside the bank: four copies of the ViT, and each training's weights and momentum."""
+    """Beside the bank: four copies of the ViT, and what each training leaves."""
     block, settings = 12 * _shape(data)[1] ** 2, data.settings
-    trainings = (2 + settings.rounds) * len(settings.seeds)
-    return 4 * (4 * 13 * block + 2 * trainings * (block + HEAD_WEIGHTS))
+    trained = 2 * (2 + settings.rounds) * (block + HEAD_WEIGHTS)
+    if settings.method == "discover":
+        trained = settings.discover_rounds * block
+    return 4 * (4 * 13 * block + trained * len(settings.seeds))
+
+
+def _effort(data: Data) -> tuple[float, float, int]:
+    """Of one seed: the views that it trains on, the weights of its heads, and its steps."""
+    settings = data.settings
+    if settings.method == "discover":
+        rounds = settings.discover_rounds
+        return rounds * 2 * max(60 * BATCH, 5 * data.size), 0, 2 + 2 * rounds
+    epochs = settings.baseline_epochs + settings.retrain_epochs
+    epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images
+    return 2 * data.size * epochs, HEAD_WEIGHTS, 8 + 4 * settings.rounds
 
 
 def expected_seconds(data: Data, new_bytes: int, speed: float) -> float:
-    """Of a `simgcd_sel` whose bank lacks `new_bytes`, at `speed` operations a second."""
-    settings = data.settings
+    """Of a run whose bank lacks `new_bytes`, at `speed` operations a second."""
     tokens, width = shape = _shape(data)
+    (views, heads, steps), seeds = _effort(data), len(data.settings.seeds)
     per_view = 11 * tokens * (24 * width**2 + 4 * tokens * width)
-    epochs = settings.baseline_epochs + settings.retrain_epochs
-    epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images
-    drawn = 2 * data.size * epochs * len(settings.seeds)
-    training = drawn * (6 * (12 * width**2 + HEAD_WEIGHTS) + tokens * width**2 / 4)
-    frozen = per_view * (drawn if data.views == "live" else new_bytes / view_bytes(shape))
-    steps = 12 + (8 + 4 * settings.rounds) * len(settings.seeds)
-    return (
-        1.5 * (frozen + training) / speed + STEP_SECONDS * steps
-    )  # a network is slower than one product
+    training = seeds * views * (6 * (12 * width**2 + heads) + tokens * width**2 / 4)
+    frozen = per_view * (seeds * views if data.views == "live" else new_bytes / view_bytes(shape))
+    # A network is slower than one product.
+    return 1.5 * (frozen + training) / speed + STEP_SECONDS * (12 + seeds * steps)

@@ -14,7 +14,7 @@ from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
 from startover.clustering.doubt import doubtful
-from startover.config import check_settings, lower_keys
+from startover.config import PAPER_SETTINGS, check_settings, lower_keys
 from startover.datasets import table, tree
 from startover.errors import UserError
 from startover.files import read_json, writing
@@ -42,6 +42,7 @@ def run(
     out: Path | None,
     cores: int | None,
     config: list[str],
+    method: str | None,
     **options: Any,
 ) -> None:
     """`options` are the dataset's settings. Those left out, but for `hide`, stay as they were."""
@@ -51,9 +52,11 @@ def run(
     name = (
         re.sub(r"[^\w.-]+", "-", path.name if path.is_dir() else path.stem).strip("-_.") or "photos"
     )
-    settings = _settings(folder, path, name, len(images), config, options)
+    changes = _changes(config) | ({"method": method} if method else {})
+    settings = _settings(folder, path, name, len(images), changes, options)
     name = next(iter(settings["datasets"]))
-    check_settings(settings)
+    if check_settings(settings).method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
+        print(f"discover does not use {', '.join(sorted(idle))}; --method simgcd_sel does.")
     with driving(folder.path, folder.path / SETTINGS, cores) as driver, chdir(folder.path):
         if not (corrections := folder.path / CORRECTIONS).exists():
             corrections.write_text("path,label\n", encoding="utf-8")
@@ -97,11 +100,10 @@ def _settings(
     path: Path,
     name: str,
     images: int,
-    config: list[str],
+    changes: dict[str, Any],
     options: dict[str, Any],
 ) -> dict[str, Any]:
     """A folder keeps its first run's choices, so that its bank stays of use."""
-    changes = _changes(config)
     settings, earlier = folder.settings(), folder.dataset()
     if not settings:
         place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
@@ -146,8 +148,9 @@ def _announce(project: Project, name: str, path: Path) -> Data:
     print(
         f"{survey.labelled:,} images are labelled, with {survey.old_classes:,} classes, and "
         f"{survey.unlabelled:,} are not.\n"
-        f"Using {settings.backbone} at {settings.image_size} pixels with {data.views} views; "
-        f"{SETTINGS} has the rest.\nExpect about {minutes:,} minutes, less what is done already, "
+        f"Using {settings.method} on {settings.backbone} at {settings.image_size} pixels with "
+        f"{data.views} views; {SETTINGS} has the rest.\n"
+        f"Expect about {minutes:,} minutes, less what is done already, "
         f"and {(new_bytes + presets.model_bytes(data)) / 1e9:.1f} GB of disk.",
         flush=True,
     )
@@ -169,10 +172,11 @@ def _compute(driver: Driver, data: Data) -> Path:
         print(f"There seem to be {classes} classes in all. If you know better: --classes N")
     else:
         print(f"Sorting into {classes} classes, as you said. To have them counted: --classes auto")
-    result = results / "simgcd_sel"
+    method = data.settings.method
     if classes == data.survey.old_classes:
         print("That is only the known classes, so no new one is sought. To seek some, raise N.")
-        result = results / "simgcd"
+        method = "discover" if method == "discover" else "simgcd"
+    result = results / method
     driver.make(f"{result}/report.html", f"{result}/model.safetensors")
     _present(result)
     return result

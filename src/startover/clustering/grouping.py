@@ -34,8 +34,9 @@ def group(features: np.ndarray, labels: np.ndarray, count: int, seed: int) -> Cl
     """From (N, D) features and their old classes, with -1 for an unlabelled row."""
     whitening = fit_whitening(features, labels)
     rows = sample_rows(labels, max(MOST_ROWS, ROWS_PER_CLASS * count), seed)
-    points = whitening(features[rows])
-    graph = neighbour_graph(points, usual_neighbours(len(rows), count))
+    points, members = whitening(features), labels.copy()
+    graph = neighbour_graph(points[rows], usual_neighbours(len(rows), count))
     found = semi_supervised_kmeans(embed(graph, count, seed), labels[rows], count, seed).clusters
-    centres = unit(class_means(points, found, count))
+    members[rows] = found
+    centres = unit(class_means(points, members, count))
     return Classifier(*whitening, centres, cohesion(graph, found, count))

@@ -27,7 +27,7 @@ def semi_supervised_kmeans(
     return best
 
 
-def _sums(rows: np.ndarray, clusters: np.ndarray, count: int) -> np.ndarray:
+def cluster_sums(rows: np.ndarray, clusters: np.ndarray, count: int) -> np.ndarray:
     ones = np.ones(len(rows), rows.dtype)
     return csr_array((ones, (clusters, np.arange(len(rows)))), (count, len(rows))) @ rows
 
@@ -52,7 +52,7 @@ class Problem:
         self.lengths = np.einsum("nd,nd->n", self.free, self.free)
         self.total = float(np.einsum("nd,nd->n", features, features).sum(dtype=np.float64))
         self.sizes = np.bincount(labels[fixed], minlength=count)
-        self.sums = _sums(features[fixed], labels[fixed], count).astype(np.float64)
+        self.sums = cluster_sums(features[fixed], labels[fixed], count).astype(np.float64)
         self.means = (self.sums / self.sizes.clip(1)[:, None]).astype(features.dtype)
         # The clusters that start at a free row.
         self.open = np.flatnonzero(self.sizes == 0)[: len(self.free)]
@@ -76,7 +76,7 @@ class Problem:
         free, count, centres = self.free, self.count, self.means.copy()
         centres[self.open] = free[seeds]
         clusters, costs = _nearest(free, centres)
-        sums = self.sums + _sums(free, clusters, count)
+        sums = self.sums + cluster_sums(free, clusters, count)
         for _ in range(ITERATIONS):
             sizes = self.sizes + np.bincount(clusters, minlength=count)
             means = (sums / sizes.clip(1)[:, None]).astype(free.dtype)
@@ -89,8 +89,8 @@ class Problem:
             before = clusters.copy()
             self._reassign(clusters, costs, centres, shifts > 0)
             changed = np.flatnonzero(clusters != before)
-            sums += _sums(free[changed], clusters[changed], count)
-            sums -= _sums(free[changed], before[changed], count)
+            sums += cluster_sums(free[changed], clusters[changed], count)
+            sums -= cluster_sums(free[changed], before[changed], count)
         sizes = self.sizes + np.bincount(clusters, minlength=count)
         everyone = self.labels.copy()
         everyone[self.labels < 0] = clusters

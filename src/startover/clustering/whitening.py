@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from startover.clustering.semi_supervised import cluster_sums
+
 RIDGE = 0.1  # of the mean variance; without it, directions that few labels miss would blow up
 ROWS_PER_BLOCK = 4096
 
@@ -13,7 +15,12 @@ class Whitening(NamedTuple):
     matrix: np.ndarray  # (D, D)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return unit((features - self.mean) @ self.matrix)
+        """(N, D) unit rows."""
+        whitened = np.empty_like(features)
+        for start in range(0, len(features), ROWS_PER_BLOCK):
+            rows = slice(start, start + ROWS_PER_BLOCK)
+            whitened[rows] = unit((features[rows] - self.mean) @ self.matrix)
+        return whitened
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -24,8 +31,7 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 def class_means(features: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """(count, D), with zeros for a class without rows. Rows labelled -1 take no part."""
-    sums = np.zeros((count + 1, features.shape[1]))
-    np.add.at(sums, labels + 1, features)
+    sums = cluster_sums(features, labels + 1, count + 1)
     sizes = np.bincount(labels + 1, minlength=count + 1).clip(1)
     return (sums / sizes[:, None])[1:].astype(features.dtype)
 
