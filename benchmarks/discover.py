@@ -1,6 +1,6 @@
-"""Accuracy, confidence and time of methods, and of `discover` without one of its parts.
+"""Accuracy, confidence and time of methods, and of `discover` with one part changed.
 
-python -m benchmarks.discover METHOD [METHOD ...] --configfile FILE --work DIR [--without PART]
+python -m benchmarks.discover METHOD [METHOD ...] --configfile FILE --work DIR [--ablation NAME]
 
 Every dataset that FILE names is used. The workflow's own steps run in this one process, so the
 times leave out the start of a process for each. Finished steps and banks are kept in DIR.
@@ -18,39 +18,49 @@ from unittest.mock import patch
 import numpy as np
 import yaml
 
+from startover.clustering.spectral import neighbour_graph
 from startover.clustering.whitening import Whitening
 from startover.evaluation.accuracy import matched
 from startover.files import read_json, write_json
 from startover.plan.project import Project
 from startover.plan.step import SUPPLIES, Step, lineage
 from startover.stages.__main__ import parse, perform
+from startover.stages.adapt import schedule
 from startover.tables import read_table
+from startover.training.job import Training
 
 GROUPING, ADAPT = "startover.clustering.grouping", "startover.stages.adapt"
+RELATIVE = "startover.training.network.Adapter.steps_relatively"
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "whitening": {
+    "no-whitening": {
         f"{GROUPING}.fit_whitening": lambda features, _: Whitening(
             features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32)
         )
     },
-    "graph": {
+    "no-graph": {
         f"{GROUPING}.embed": lambda graph, *_: graph.points,
         f"{GROUPING}.neighbour_graph": lambda points, k: _graph_with(points, k),
     },
-    "averaging": {"startover.plan.methods.AVERAGED_VIEWS": 1},
-    "selection": {f"{ADAPT}.surest": lambda predictions, _: predictions},
-    "pseudo-labels": {f"{ADAPT}.surest": lambda predictions, _: predictions[:0]},
-    "relative-steps": {
-        "startover.training.network.Adapter.steps_relatively": False,
-        f"{ADAPT}.RATE": 0.01,
-    },
+    "no-averaging": {"startover.plan.methods.AVERAGED_VIEWS": 1},
+    "no-selection": {f"{ADAPT}.surest": lambda predictions, _: predictions},
+    "no-pseudo-labels": {f"{ADAPT}.surest": lambda predictions, _: predictions[:0]},
+    "random-prototypes": {f"{ADAPT}.Training": lambda *given, prototypes: Training(*given)},
+    "plain-sgd-0.01": {RELATIVE: False, f"{ADAPT}.RATE": 0.01},
+    "plain-sgd-0.04": {RELATIVE: False, f"{ADAPT}.RATE": 0.04},
+    "fourfold-rate": {f"{ADAPT}.RATE": 0.008},
+    "fourfold-steps": {f"{ADAPT}.schedule": lambda images: _longer(*schedule(images))},
 }
 
 
 def _graph_with(points: np.ndarray, k: int) -> Any:
-    graph = importlib.import_module("startover.clustering.spectral").neighbour_graph(points, k)
+    graph = neighbour_graph(points, k)
     graph.points = points
     return graph
+
+
+def _longer(epochs: int, rate: float) -> tuple[int, float]:
+    """As a larger dataset would get."""
+    return 4 * epochs, rate / 2
 
 
 def cpu_seconds(step: Step) -> float:
@@ -93,7 +103,7 @@ def main() -> None:
     parser.add_argument("--configfile", type=Path, required=True, help="with absolute paths")
     parser.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--without", choices=ABLATIONS)
+    parser.add_argument("--ablation", choices=ABLATIONS)
     parser.add_argument("--auto", action="store_true", help="estimate the number of classes")
     options = parser.parse_args()
     config = {"bank_dir": str(options.work.absolute() / "banks")}
@@ -102,10 +112,10 @@ def main() -> None:
     for dataset in config["datasets"].values() if options.auto else ():
         dataset["classes"] = "auto"
     # A step's name does not tell of a patch, so each has a folder of its own.
-    folder = options.work / (f"without-{options.without}" if options.without else "whole")
+    folder = options.work / (options.ablation or "whole")
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
-    for target, replacement in ABLATIONS.get(options.without, {}).items():
+    for target, replacement in ABLATIONS.get(options.ablation, {}).items():
         patch(target, replacement).start()
     project = Project(config, "cache")
     for name in config["datasets"]:
