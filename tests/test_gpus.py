@@ -99,7 +99,8 @@ def test_requests_follow_the_size_of_the_data():
     stages = ("baseline", "features", "score", "select", "validate")
     assert [resources.gpus(stage, cub) for stage in stages] == [1, 0, 0, 0, 0]
     assert [resources.gpus(stage, imagenet) for stage in stages] == [8, 1, 1, 0, 0]
-    for stage in stages:
+    assert [resources.gpus(stage, imagenet) for stage in ("adapt", "group")] == [1, 0]
+    for stage in (*stages, "adapt", "group"):
         assert resources.memory_mb(stage, cub) < resources.memory_mb(stage, imagenet)
         assert resources.minutes(stage, cub) < resources.minutes(stage, imagenet)
 

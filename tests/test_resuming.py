@@ -12,7 +12,7 @@ from benchmarks.engine import generate_bank
 from startover.backbone.bank import DiskBank
 from startover.errors import UserError
 from startover.tensors import read_tensors
-from startover.training import checkpoint, job, network, schedule
+from startover.training import checkpoint, job, network, schedule, step
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.objectives import simgcd
 
@@ -21,6 +21,7 @@ RECIPES = {
     "simgcd": Recipe("simgcd", {"entropy_weight": 2}, 4, 5, 0.02, [0]),
     "selector": Recipe("selector", {"terms": "ce"}, 4, 5, 0.02, [0, 1]),
     "gcd": Recipe("gcd", {}, 0, 5, 0.02, [0]),
+    "adapter": Recipe("adapter", {}, 4, 5, 0.002, [0, 1]),
 }
 
 
@@ -67,7 +68,8 @@ def test_a_resumed_training_ends_bit_for_bit_as_a_whole_one(
     training, interrupt, kind, cuts, caplog
 ):
     validation = ROWS.query("class_index >= 0") if kind == "gcd" else None
-    whole = replace(training, recipe=RECIPES[kind], validation=validation)
+    prototypes = np.eye(4, 384, dtype="f4") if kind == "adapter" else None
+    whole = replace(training, recipe=RECIPES[kind], validation=validation, prototypes=prototypes)
     whole.run("cpu")
     resumed = replace(whole, out=whole.out.with_name("resumed"))
     for epochs in cuts:
@@ -94,6 +96,14 @@ def test_a_foreign_or_damaged_checkpoint_is_not_used(training, interrupt, other)
         path.write_bytes(path.read_bytes()[:-100])
     training.run("cpu")
     assert files(training) == expected
+
+
+def test_the_prototypes_start_in_the_given_directions(training, interrupt, monkeypatch):
+    monkeypatch.setattr(step, "HEAD_LR", 0)
+    directions = np.eye(4, 384, dtype="f4")
+    interrupt(replace(training, recipe=RECIPES["adapter"], prototypes=directions), 1)
+    found = read_tensors(training.out / checkpoint.CHECKPOINT)["prototypes"]
+    np.testing.assert_allclose(found, directions / 3**0.5, rtol=0.1)
 
 
 def test_gcd_keeps_the_first_of_its_best_validated_epochs(training, interrupt, monkeypatch):

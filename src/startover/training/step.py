@@ -50,7 +50,8 @@ class Step:
         if self.network.steps_relatively:  # LARS, so that one rate suits every backbone
             for name, weight in self.weights.items():
                 if name.startswith("block."):
-                    gradients[name] *= weight.norm() / gradients[name].norm().clamp(min=TINY)
+                    scale = weight.norm() / gradients[name].norm().clamp(min=TINY)
+                    gradients[name] = scale * gradients[name]
         for (rate, decay), names in self.groups.items():
             sgd(
                 [self.weights[name] for name in names],
