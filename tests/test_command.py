@@ -22,13 +22,8 @@ from tests.workspace import ROOT, Workspace
 
 NASTY = "=<img src=x onerror=alert(1)>\"{a}'$(touch pwned)"
 SMALL = ["backbone=vit_small_patch16_224.dino", "image_size=32", "views=2", "device=cpu"]
-SMALL += [
-    "discover_rounds=1",
-    "baseline_epochs=2",
-    "retrain_epochs=2",
-    "rounds=1",
-    "round_epochs=1",
-]
+SMALL += ["discover_rounds=1"]
+SMALL += ["baseline_epochs=20", "retrain_epochs=2", "rounds=1", "round_epochs=1"]
 RUN = ("run", "my photos", "--cores", "1")
 OUT = "my photos-startover"
 
