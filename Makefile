@@ -1,24 +1,39 @@
 PYTHON ?= python3
+# What is installed stays the choice, until another is named.
+CHOSEN := $(subst -, ,$(patsubst .venv/build-%,%,$(wildcard .venv/build-*)))
 # cpu or gpu. On a login node without a GPU of its own: make install FAISS=gpu
-FAISS ?= $(or $(patsubst .venv/faiss-%,%,$(wildcard .venv/faiss-*)),$(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu))
+FAISS ?= $(or $(word 1,$(CHOSEN)),$(shell test -e .venv/faiss-gpu || nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu))
+# The CUDA that torch is built for, with FAISS=gpu: 12 serves the most drivers and cards, or 13.
+CUDA ?= $(or $(word 2,$(CHOSEN)),12)
+$(if $(filter 12 13,$(CUDA)),,$(error CUDA must be 12 or 13))
+DEVICE ?= cuda
 BIN := .venv/bin
-INSTALLED := .venv/faiss-$(FAISS)
+EXTRAS := $(FAISS),dev
+INSTALLED := .venv/build-$(FAISS)
+ifeq ($(FAISS),gpu)
+EXTRAS := $(EXTRAS),cuda$(CUDA)
+INSTALLED := $(INSTALLED)-$(CUDA)
+endif
 
-.PHONY: demo install test lint format envs
+.PHONY: demo install gpu-check test lint format envs
 
 demo: $(INSTALLED)
 	$(BIN)/startover demo
 
 install: $(INSTALLED)
 
-# The two faiss packages share files, so both go before one comes.
+# The two faiss packages share files, and so do NVIDIA's libraries for two versions of CUDA.
+# So one build goes before another comes.
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "startover needs Python 3.11 or later: make PYTHON=python3.12")'
+	test -e $@ || $(BIN)/pip freeze 2>/dev/null | grep -iE '^(faiss|nvidia|torch)' | cut -d= -f1 | xargs -r $(BIN)/pip uninstall --quiet --yes
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	rm -f .venv/faiss-*
-	$(BIN)/pip uninstall --quiet --quiet --yes faiss-cpu faiss-gpu
-	$(BIN)/pip install --editable '.[$(FAISS),dev]'
+	rm -f .venv/faiss-* .venv/build-*
+	$(BIN)/pip install --editable '.[$(EXTRAS)]'
 	touch $@
+
+gpu-check: $(INSTALLED)
+	$(BIN)/python -m benchmarks.gpu --device $(DEVICE) $(if $(WORK),--work '$(WORK)')
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

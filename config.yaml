@@ -4,8 +4,10 @@
 
 backbone: vit_base_patch16_224.dino  # a timm DINO or DINOv2 ViT
 image_size: 224                      # pixels; a multiple of the backbone's patch size
-views: 32                            # banked views of each image, centre crop included; or live
+views: 8                             # banked views of each image, centre crop included; or live
 bank_dir: null                       # where banks are kept; null means results/_banks
+window_gb: auto                      # of the bank that a training holds at a time; auto: 10 on a GPU, 2 on a CPU
+max_job_minutes: 720                 # the most time that a job asks a cluster for
 device: auto                         # auto, cpu or cuda
 seeds: [0, 1, 2]
 
@@ -29,7 +31,7 @@ sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`
 # A dataset has a `layout` and a `path`, which starts at the working directory. It may set:
 #   classes         old plus new, or auto to estimate it; a table must say one or the other
 #   neighbours      K of the scores; its benchmark's, otherwise half the mean class size
-#   entropy_weight  of SimGCD's regulariser; its benchmark's, otherwise 2
+#   entropy_weight  of SimGCD's regulariser; its benchmark's, otherwise 1
 #   processes       GPUs that train together, which multiply batch and rates; its benchmark's, otherwise 1
 #   flip            whether views may be mirrored; true, but not for digits
 #   views           in place of the setting above
@@ -61,7 +63,7 @@ benchmarks:
     md5: 97eceeb196236b17998738112f37df78
   scars: {neighbours: 15, entropy_weight: 1}
   aircraft: {neighbours: 15, entropy_weight: 1}
-  pets: {neighbours: 15, entropy_weight: 2}
+  pets: {neighbours: 15}
   cifar10: {neighbours: 200, entropy_weight: 1}
   cifar100: {neighbours: 200, entropy_weight: 4}
   imagenet_100: {neighbours: 200, entropy_weight: 1}

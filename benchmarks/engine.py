@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from startover.backbone.fill import fill
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
-from startover.backbone.shards import write_shard
 from startover.backbone.views import Source
 from startover.training.loop import train
 from startover.training.network import load_network
@@ -19,21 +17,12 @@ from startover.training.objectives import simgcd
 from startover.training.schedule import steps_per_epoch
 
 
-def generate_bank(bank: Path, images: Sequence[str], views: int, shape: tuple[int, int]) -> None:
-    """A bank of random tokens. It costs as much to read and to train on as a real one."""
-    keys = [(image, view) for image in dict.fromkeys(images) for view in range(views)]
-    normed = torch.randn((500, *shape), generator=torch.Generator().manual_seed(0)).half().numpy()
-    for start in range(0, len(keys), len(normed)):
-        held = keys[start : start + len(normed)]
-        write_shard(bank, held, normed[: len(held)], normed[: len(held), 0].astype(np.float32))
-
-
 def folded_steps(
     backbone: Path, source: Source, labels: np.ndarray, classes: int
 ) -> Iterator[float]:
     """Train SimGCD as the pipeline does, yielding each epoch's seconds per step."""
     network, momentum = load_network(backbone / "model.safetensors", classes, seed=0)
-    objective = partial(simgcd, entropy_weight=2)
+    objective = partial(simgcd, entropy_weight=1)
     epochs = train(network, momentum, source, labels, objective, epochs=200, block_lr=0.1, seed=[0])
     next(epochs)  # warms up
     while True:

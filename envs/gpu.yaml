@@ -25,3 +25,4 @@ dependencies:
       - torch>=2.9
       - torchvision>=0.24
       - faiss-gpu>=1.14
+      - torch>=2.9,<2.11

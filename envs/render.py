@@ -23,6 +23,8 @@ dependencies:
 def render(extra: str) -> str:
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
     packages = project["dependencies"] + project["optional-dependencies"][extra]
+    if extra == "gpu":  # the build that serves the most drivers and cards
+        packages += project["optional-dependencies"]["cuda12"]
     return TEMPLATE.format(extra=extra) + "".join(f"      - {name}\n" for name in packages)
 
 

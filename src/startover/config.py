@@ -96,9 +96,13 @@ class Settings(_Section):
     backbone: str = Field(pattern=r"^\w[\w.-]*$", description="the name of a timm model")
     image_size: int = Field(ge=16, le=2048, description="a number of pixels from 16 to 2048")
     views: Views = Field(description="a whole number from 1 to 1024, or live")
+    window_gb: Annotated[float, Field(gt=0)] | Literal["auto"] = Field(
+        description="a number of gigabytes above 0, or auto"
+    )
     block_lr: float = Field(ge=0, description="a number of at least 0, such as 0.1")
     bank_dir: str | None = Field(description="a folder, or null")
     device: Literal["auto", "cpu", "cuda"] = Field(description="auto, cpu or cuda")
+    max_job_minutes: int = Field(ge=10, description="a whole number of at least 10")
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         min_length=1, max_length=100, description="a list of up to 100 different whole numbers >= 0"
     )

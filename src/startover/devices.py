@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from startover import gpus
-from startover.errors import UserError
+from startover.errors import WRONG_BUILD, UserError
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+SIGNS_OF_A_WRONG_BUILD = ("too old", "insufficient", "no kernel image", "not compiled with CUDA")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,9 +26,8 @@ def choose_device(setting: str) -> torch.device:
 
 def choose_devices(setting: str, count: int) -> list[torch.device]:
     """A device for each of `count` processes. A single one is made this process's."""
-    expected = setting == "cuda" or gpus.granted()
     devices = [torch.device("cpu")] * count
-    if setting != "cpu" and (expected or torch.cuda.is_available()):
+    if gpus.expected(setting) or (setting == "auto" and torch.cuda.is_available()):
         try:
             torch.cuda.init()
             visible = torch.cuda.device_count()
@@ -36,14 +36,34 @@ def choose_devices(setting: str, count: int) -> list[torch.device]:
                     f"The dataset's `processes` asks for {count} GPUs, but there are {visible}."
                 )
             devices = [torch.device("cuda", index) for index in gpus.claim(count, visible)]
-            if count == 1:  # otherwise the GPUs are left to the processes that will use them
-                torch.ones(1, device=devices[0]).sum().item()  # fails on a GPU that is too old
+            torch.ones(1, device=devices[0]).sum().item()  # fails on a card that the build lacks
         except (RuntimeError, AssertionError) as error:
-            raise UserError(
-                f"This job has or wants a GPU, but torch cannot use one: {error}\n"
-                "Mend the driver or torch's build, or set device: cpu to compute without it."
-            ) from error
+            raise UserError(_unusable(str(error).strip().splitlines()[0])) from error
     return [activate(devices[0])] if count == 1 else devices
+
+
+def _unusable(cause: str) -> str:
+    if not any(sign in cause for sign in SIGNS_OF_A_WRONG_BUILD):
+        return (
+            f"This job has or wants a GPU, but torch cannot use one: {cause}\n"
+            "  Mend the driver, or set device: cpu to compute without it."
+        )
+    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU alone"
+    return (
+        f"{WRONG_BUILD}: torch {torch.__version__} is built for {build}, and the machine has "
+        f"{next(iter(gpus.cards()), 'a GPU that nvidia-smi does not name')}.\n"
+        "  `make install FAISS=gpu CUDA=12` serves drivers from 525 and cards from the V100 on.\n"
+        "  `make install FAISS=gpu CUDA=13` serves drivers from 580 and cards from the T4 on.\n"
+        "  With pip, the first is the extra `cuda12`. To do without the GPU, set device: cpu.\n"
+        f"  torch says: {cause}"
+    )
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """For the frozen blocks on a GPU. Older cards only emulate bfloat16, and slowly."""
+    if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.float16)
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
 
 
 def activate(device: torch.device) -> torch.device:

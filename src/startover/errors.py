@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 MOST_LISTED = 10
+# The Slurm executor looks for this in a failed job's log, because no retry can mend it.
+WRONG_BUILD = "This build of torch does not suit the GPU"
 
 
 class UserError(Exception):

@@ -1,5 +1,6 @@
 """Atomic writing, content hashes, and the version of the stored formats."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -8,13 +9,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from startover.errors import UserError
 
 FORMAT_VERSION = 1
 PORTABLE_VERSION = 2  # of the file that `pack` writes
 FORMAT_KEY = "startover_format"
+CHECKPOINT = "checkpoint.safetensors"  # in the folder of a training that has not ended
 ABANDONED_SECONDS = 3600
 
 
@@ -58,6 +60,15 @@ def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         yield
     except failures as error:
         raise UserError(f"Cannot read {path} ({error}). Delete it and run again.") from error
+
+
+def try_lock(file: IO[str]) -> bool:
+    """Lock the file until it is closed. False if another process has it locked."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # a file system without locks, as Lustre can be, stops nobody
+        return not isinstance(error, BlockingIOError)
+    return True
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

@@ -31,6 +31,7 @@ class Model:
             raise UserError(f"{path} was made by a later startover. Upgrade this one.")
         self.frozen = FrozenBlocks(path, Cropper(**about["cropper"]), choose_device(device))
         self.block, self.averaged = load_block(path), about.get("averaged", 1)
+        self.rounded = about.get("rounded", False)
         grouped, simgcd = read_tensors(path, "classifier."), read_tensors(path, "prototypes")
         self.classify = (
             Classifier(**grouped) if grouped else partial(classify, prototypes=simgcd[""])
@@ -38,8 +39,8 @@ class Model:
 
     def predict(self, files: Sequence[ImageFile]) -> pd.DataFrame:
         """`path`, `cluster`, `label` and `confidence` of each file."""
-        views = LiveViews(self.frozen, files)
-        found = self.classify(extract(self.block, views, len(files), averaged=self.averaged))
+        views = LiveViews(self.frozen, files, rounded=self.rounded)
+        found = self.classify(extract(self.block, views, averaged=self.averaged))
         table = pd.DataFrame(dict(zip(("cluster", "confidence"), found, strict=True)))
         table.insert(0, "path", [file.path for file in files])
         table.insert(2, "label", table["cluster"].map(pd.Series(self.labels, dtype="str")))

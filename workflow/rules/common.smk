@@ -133,7 +133,13 @@ def resource(estimate, stage):
 
 
 memory = partial(resource, needs.memory_mb)
-minutes = partial(resource, needs.minutes)
+
+
+def minutes(stage):
+    wanted = resource(needs.minutes, stage)
+    return lambda wildcards, attempt: min(
+        wanted(wildcards, attempt), project.settings.max_job_minutes
+    )
 
 
 def cores(stage):

@@ -13,12 +13,12 @@ BATCH_VIEWS = 256
 
 @torch.no_grad()
 def extract(
-    block: FoldedBlock, source: Source, count: int, *, averaged: int = 1, quietly: bool = False
+    block: FoldedBlock, source: Source, *, averaged: int = 1, quietly: bool = False
 ) -> np.ndarray:
-    """(count, D) unit-length features of the source's images."""
+    """(N, D) unit-length features of the source's images."""
     block.to(source.device)
-    size, views = BATCH_VIEWS // averaged, np.arange(averaged)
-    batches = np.split(np.arange(count), range(size, count, size))
+    size, views, count = BATCH_VIEWS // averaged, np.arange(averaged), len(source.rotation.order)
+    batches = np.split(source.rotation.order, range(size, count, size))
     requests = [Request(each.repeat(averaged), np.tile(views, len(each))) for each in batches]
     features = np.empty((count, block.width), np.float32)
     progress = Progress(count, "images")

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
+from startover.backbone.packing import pack, unpack
 from startover.backbone.shards import locate, view_bytes, write_shard
 from startover.devices import prefetch
 from startover.errors import UserError
@@ -30,24 +32,28 @@ def missing_views(bank: Path, counts: Mapping[ImageFile, int]) -> dict[ImageFile
 
 
 def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlocks) -> None:
-    views = [(file.hash, view) for file, numbers in missing.items() for view in numbers]
-    tokens, width = frozen.shape
+    # Images with the centre crop alone come last, so that a training reads past none of them.
+    wanted = sorted(missing.items(), key=lambda item: item[1] == [0])
+    views = [(file.hash, view) for file, numbers in wanted for view in numbers]
     size = view_bytes(frozen.shape)
     _check_space(bank, len(views) * size)
-    per_shard = frozen.batch * max(1, SHARD_BYTES // (size * frozen.batch))
-    passes, progress = frozen.encode(missing.items()), Progress(len(views), "views")
+    passes_per_shard = max(1, SHARD_BYTES // (size * frozen.batch))
+    passes, progress = frozen.encode(wanted), Progress(len(views), "views")
 
-    def compute(
-        held: list[tuple[str, int]],
-    ) -> tuple[list[tuple[str, int]], np.ndarray, np.ndarray]:
-        normed = torch.empty((len(held), tokens, width), dtype=torch.float16, device=frozen.device)
-        cls = torch.empty((len(held), width), device=frozen.device)
-        for row in range(0, len(held), frozen.batch):
-            rows = slice(row, row + frozen.batch)
-            normed[rows], cls[rows] = next(passes)
-            progress.advance(len(held[rows]))
-        return held, normed.cpu().numpy(), cls.cpu().numpy()
+    def compute(held: list[tuple[str, int]]) -> tuple[list[tuple[str, int]], np.ndarray]:
+        packed = []
+        for tokens in islice(passes, passes_per_shard):
+            packed.append(pack(tokens))
+            progress.advance(len(tokens.cls))
+        shard = torch.cat(packed)
+        if not unpack(shard).step.isfinite().all():
+            raise UserError(
+                f"The backbone's tokens are not finite on {frozen.device}. A GPU without bfloat16 "
+                "computes in float16, which some models overflow: use a newer card, or device: cpu."
+            )
+        return held, shard.cpu().numpy()
 
+    per_shard = passes_per_shard * frozen.batch
     shards = (compute(views[at : at + per_shard]) for at in range(0, len(views), per_shard))
     list(prefetch(lambda shard: write_shard(bank, *shard), shards, WRITERS[frozen.device.type]))
 

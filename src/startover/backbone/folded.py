@@ -84,7 +84,9 @@ class FoldedBlock(nn.Module):
         queries = queries.unflatten(1, (self.heads, -1)).transpose(0, 1)  # (H, B, D / H)
         keys = (self.weights["key_weight"] * gain).view(by_head)
         probes = (queries * queries.shape[-1] ** -0.5) @ keys
-        pooled = _Attend.apply(probes.transpose(0, 1), tokens.normed)
+        # The centre adds the same to every token's logit, so the softmax drops it.
+        step, centre = tokens.step[:, None], tokens.centre[:, None]
+        pooled = _Attend.apply(probes.transpose(0, 1) * step, tokens.codes) * step + centre
         values = (self.weights["value_weight"] * gain).view(by_head)
         mixed = pooled.transpose(0, 1) @ values.mT
         return mixed.transpose(0, 1).flatten(1) + self._linear(bias, "value")

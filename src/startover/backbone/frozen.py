@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 from startover.backbone.images import ImageFile, load_pixels
-from startover.backbone.views import Cropper, Tokens
-from startover.devices import prefetch, upload
+from startover.backbone.views import Cropper, Tokens, unrounded
+from startover.devices import half_precision, prefetch, upload
 from startover.tensors import read_about, read_tensors
 
 TOKENS_PER_PASS = {"cpu": 2_100, "cuda": 70_000}
@@ -49,10 +49,10 @@ class FrozenBlocks:
     def forward(self, crops: torch.Tensor) -> Tokens:
         """The tokens of (B, size, size, 3) uint8 crops."""
         pixels = (crops.permute(0, 3, 1, 2) - self.mean) / self.std
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+        with half_precision(self.device):
             tokens = self.vit.forward_features(pixels).float()
         normed = nn.functional.layer_norm(tokens, tokens.shape[-1:], eps=self.eps)
-        return Tokens(normed.half(), tokens[:, 0].clone())
+        return unrounded(normed.half(), tokens[:, 0].clone())
 
     def encode(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[Tokens]:
         """The tokens of these views of these images, in order, a pass at a time.
@@ -62,8 +62,8 @@ class FrozenBlocks:
         """
         crops = self._crops(wanted)
         while batch := list(islice(crops, self.batch)):
-            normed, cls = self.forward(torch.stack(batch + batch[:1] * (self.batch - len(batch))))
-            yield Tokens(normed[: len(batch)], cls[: len(batch)])
+            padded = self.forward(torch.stack(batch + batch[:1] * (self.batch - len(batch))))
+            yield Tokens(*(part[: len(batch)] for part in padded))
 
     def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
         """Threads decode each image once; its views are cut on the device."""

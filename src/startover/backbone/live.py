@@ -7,21 +7,29 @@ import torch
 
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
+from startover.backbone.packing import pack, unpack
+from startover.backbone.rotation import Rotation
 from startover.backbone.views import Request, Tokens
 from startover.devices import upload
 
+# A view drawn from so many is a uniformly random crop, mirrored half of the time.
+VIEWS = 2**31
+
 
 class LiveViews:
-    # A view drawn from so many is a uniformly random crop, mirrored half of the time.
-    views = 2**31
+    """With `rounded`, the tokens are those that a bank would hold."""
 
-    def __init__(self, frozen: FrozenBlocks, files: Sequence[ImageFile]) -> None:
-        self.frozen, self.files, self.device = frozen, files, frozen.device
+    def __init__(
+        self, frozen: FrozenBlocks, files: Sequence[ImageFile], *, rounded: bool = False
+    ) -> None:
+        self.frozen, self.files, self.device, self.rounded = frozen, files, frozen.device, rounded
+        self.rotation = Rotation(np.arange(len(files)), VIEWS)
 
     def stream(self, requests: Iterable[Request]) -> Iterator[Tokens]:
-        for images, views in requests:
+        for images, views, _ in requests:
             distinct = np.unique(images)  # each is decoded once
             wanted = [(self.files[image], views[images == image].tolist()) for image in distinct]
             parts = zip(*self.frozen.encode(wanted), strict=True)
             order = upload(np.argsort(np.argsort(images, kind="stable")), self.device)
-            yield Tokens(*(torch.cat(part)[order] for part in parts))
+            tokens = Tokens(*(torch.cat(part)[order] for part in parts))
+            yield unpack(pack(tokens)) if self.rounded else tokens

@@ -1,26 +1,32 @@
 """The bank on disk: a folder of immutable shards, each listing the views that it holds."""
 
 import json
-from collections.abc import Iterator, Sequence
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from startover.errors import UserError
-from startover.files import digest, reading
+from startover.files import FORMAT_KEY, digest, reading
 from startover.progress import log
 from startover.tensors import read_about, write_tensors
 
+# Raise it with any change to the tokens of a view, which a test of known tokens notices.
+BANK_VERSION = 2
 SUFFIX = ".safetensors"
+EXTRA_ROWS = 8  # of a packed view, for its ranges and its CLS token
+GAP_BYTES = 2**20  # a disk reads so much in the time that it takes to skip it
+MOST_BUFFERS = 1024  # that the system fills in one call
 
 
 class Shard(NamedTuple):
     path: Path
     views: list[tuple[str, int]]  # (image hash, view number) of each row
-    shape: tuple[int, int]  # (T, D) of a view
-    normed_offset: int
-    cls_offset: int
+    shape: tuple[int, int]  # of a packed view
+    offset: int
 
 
 class Location(NamedTuple):
@@ -31,27 +37,31 @@ class Location(NamedTuple):
     row: np.ndarray
 
 
+def bank_name(backbone: str, cropper: Mapping[str, Any], version: int | str = BANK_VERSION) -> str:
+    """Names all that decides a view's tokens, apart from its image and its number."""
+    size = cropper["size"]
+    return f"{backbone}-{size}-{digest([{'name': backbone, 'image_size': size}, cropper, version])}"
+
+
 def view_bytes(shape: tuple[int, int]) -> int:
-    """The size of one view: (T, D) tokens in float16, and the CLS token in float32."""
+    """The size of a packed view of (T, D) tokens."""
     tokens, width = shape
-    return (2 * tokens + 4) * width
+    return (tokens + EXTRA_ROWS) * width
 
 
-def write_shard(
-    bank: Path, views: Sequence[tuple[str, int]], normed: np.ndarray, cls: np.ndarray
-) -> None:
-    path = bank / f"{digest(views)}{SUFFIX}"
-    write_tensors(path, {"normed": normed, "cls": cls}, {"views": views})
+def write_shard(bank: Path, views: Sequence[tuple[str, int]], packed: np.ndarray) -> None:
+    """Rows are stored by view number, so that one view of many images is one read."""
+    order = sorted(range(len(views)), key=lambda row: views[row][::-1])
+    about = {"views": [views[row] for row in order], FORMAT_KEY: BANK_VERSION}
+    write_tensors(bank / f"{digest(about)}{SUFFIX}", {"packed": packed[order]}, about)
 
 
 def open_shard(path: Path) -> Shard:
     views = read_about(path)["views"]  # also checks the file's length against its header
-    with reading(path), path.open("rb") as file:
+    with reading(path, KeyError), path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(length))
-    normed, cls = (8 + length + header[name]["data_offsets"][0] for name in ("normed", "cls"))
-    _, tokens, width = header["normed"]["shape"]
-    return Shard(path, views, (tokens, width), normed, cls)
+        _, rows, width = json.loads(file.read(length))["packed"]["shape"]
+    return Shard(path, views, (rows, width), 8 + length)
 
 
 def _whole_shards(bank: Path) -> Iterator[Shard]:
@@ -81,10 +91,21 @@ def locate(bank: Path, images: Sequence[str], views: int) -> Location:
     return Location(shards, numbers[inverse], rows[inverse])
 
 
-def read_view(shard: Shard, row: int, normed: np.ndarray, cls: np.ndarray) -> None:
-    """Read one view into these buffers. Unlike a memory map, this leaves nothing resident."""
-    with reading(shard.path), open(shard.path, "rb", buffering=0) as file:
-        for offset, buffer in (shard.normed_offset, normed), (shard.cls_offset, cls):
-            file.seek(offset + row * buffer.nbytes)
-            if file.readinto(buffer.data) != buffer.nbytes:
+def read_rows(shard: Shard, rows: np.ndarray, buffers: Sequence[np.ndarray]) -> None:
+    """Read each row into its buffer. Rows that lie near each other take one call of the system."""
+    size = math.prod(shard.shape)
+    skipped = np.empty(GAP_BYTES, np.int8)
+    runs: list[tuple[int, list[np.ndarray]]] = []  # each one's first row, and what it fills
+    end = 0
+    for at in np.argsort(rows).tolist():
+        gap = (int(rows[at]) - end) * size
+        if runs and 0 <= gap <= GAP_BYTES and len(runs[-1][1]) + 2 <= MOST_BUFFERS:
+            runs[-1][1].extend([skipped[:gap], buffers[at]] if gap else [buffers[at]])
+        else:
+            runs.append((int(rows[at]), [buffers[at]]))
+        end = int(rows[at]) + 1
+    with reading(shard.path), shard.path.open("rb", buffering=0) as file:
+        for first, targets in runs:
+            count = os.preadv(file.fileno(), [t.data for t in targets], shard.offset + first * size)
+            if count != sum(target.nbytes for target in targets):
                 raise ValueError("it ends too early")

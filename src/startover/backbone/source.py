@@ -1,4 +1,7 @@
-"""Opening the source of views that a stage was given."""
+"""Opening the source of views that a stage was given, for some rows of the manifest.
+
+`source` holds `bank`, `views` and `window_gb`, or else `vit` and `cropper`.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -6,25 +9,30 @@ from typing import Any
 import pandas as pd
 import torch
 
-from startover.backbone.bank import DiskBank, resident_if_it_fits
+from startover.backbone.bank import DiskBank
 from startover.backbone.images import ImageFile
 from startover.backbone.views import Cropper, Source
+from startover.backbone.window import Window, usual_gigabytes
 
 
-def open_source(
-    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, *, first: int | None = None
+def open_once(
+    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, views: int
 ) -> Source:
-    """Views of these manifest rows: all, for training, or only the `first` few.
-
-    `source` holds `bank` and `views`, or `vit` and `cropper`.
-    """
+    """For one pass over each image's first `views` views."""
     if "bank" in source:
-        views = first or source["views"]
-        disk = DiskBank(Path(source["bank"]), rows["hash"].tolist(), views, device)
-        return disk if first else resident_if_it_fits(disk)
+        return DiskBank(Path(source["bank"]), rows["hash"].tolist(), views, device)
     # Importing timm takes seconds, which a job that reads the bank is spared.
     from startover.backbone.frozen import FrozenBlocks
     from startover.backbone.live import LiveViews
 
     frozen = FrozenBlocks(Path(source["vit"]), Cropper(**source["cropper"]), device)
     return LiveViews(frozen, list(map(ImageFile, rows["hash"], rows["path"])))
+
+
+def open_repeatedly(source: dict[str, Any], rows: pd.DataFrame, device: torch.device) -> Source:
+    """For a training, which comes back to each view many times."""
+    opened = open_once(source, rows, device, source.get("views", 0))
+    if not isinstance(opened, DiskBank):
+        return opened
+    asked = source["window_gb"]
+    return Window(opened, usual_gigabytes(device) if asked == "auto" else asked)

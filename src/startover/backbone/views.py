@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
+from startover.backbone.rotation import Rotation
+
 # Steps of the R2 sequence: every prefix of it covers the unit square evenly, so a bank
 # that grows stays evenly spread.
 PLASTIC_NUMBER = 1.324717957244746
@@ -16,8 +18,17 @@ STEPS = (1 / PLASTIC_NUMBER, 1 / PLASTIC_NUMBER**2)
 class Tokens(NamedTuple):
     """What the frozen blocks hand to the last block, for B views."""
 
-    normed: torch.Tensor  # (B, T, D) float16, after a LayerNorm without gain and bias
+    # After a LayerNorm without gain and bias, the tokens are centre + step * codes.
+    codes: torch.Tensor  # (B, T, D) int8, or float16 if they are not rounded
+    centre: torch.Tensor  # (B, D) float16
+    step: torch.Tensor  # (B, D) float16
     cls: torch.Tensor  # (B, D) float32, the CLS token before that norm
+
+
+def unrounded(normed: torch.Tensor, cls: torch.Tensor) -> Tokens:
+    """(B, T, D) normalised tokens as they are."""
+    zeros = torch.zeros_like(cls, dtype=torch.float16)
+    return Tokens(normed, zeros, zeros + 1, cls)
 
 
 class Request(NamedTuple):
@@ -25,12 +36,13 @@ class Request(NamedTuple):
 
     images: np.ndarray
     views: np.ndarray
+    position: int = 0  # how far the source's rotation has moved on
 
 
 class Source(Protocol):
     """Where training gets its tokens: the bank, or live views."""
 
-    views: int
+    rotation: Rotation
     device: torch.device
 
     def stream(self, requests: Iterable[Request]) -> Iterator[Tokens]:

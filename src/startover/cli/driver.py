@@ -1,6 +1,5 @@
 """Running the workflow, and showing of its output only what a user needs."""
 
-import fcntl
 import os
 import re
 import signal
@@ -11,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from startover.errors import UserError
-from startover.files import writing
+from startover.files import try_lock, writing
 from startover.home import HOME
 
 STAGE_LINE = re.compile(r"\d\d:\d\d:\d\d (\w+)[^:]*?(?:round-(\d+))?: (.*)")
@@ -70,7 +69,7 @@ def _show(line: str, errors: list[str]) -> None:
     text = stage[3] if stage else line
     if text.startswith("Error: "):
         errors.append(text.removeprefix("Error: "))
-    elif errors and re.match(r"  \S|Mend |Run again", line):
+    elif errors and re.match(r"  \S|Run again", line):
         errors[-1] += f"\n{line}"
     elif stage and stage[1] in ACTIVITIES and NEWS.search(text):
         print(f"  {ACTIVITIES[stage[1]].format(stage[2])}: {text}", flush=True)
@@ -83,12 +82,8 @@ def driving(folder: Path, configfile: Path, cores: int | None) -> Iterator[Drive
         (folder / LOG).parent.mkdir(parents=True, exist_ok=True)
         lock = (folder / LOCK).open("a")
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"Another run is at work in {folder}. Wait for it, or stop it."
-            ) from None
+        if not try_lock(lock):
+            raise UserError(f"Another run is at work in {folder}. Wait for it, or stop it.")
         yield Driver(folder, configfile, cores or available_cores(), lock.fileno())
 
 

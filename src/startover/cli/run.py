@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from startover import gpus
 from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
@@ -130,9 +131,7 @@ def _changes(config: list[str]) -> dict[str, Any]:
 
 
 def _has_gpu(device: str | None) -> bool:
-    import torch  # here, because it takes seconds
-
-    return device != "cpu" and torch.cuda.is_available()
+    return gpus.expected(str(device or "auto").lower())
 
 
 def _announce(project: Project, name: str, path: Path) -> Data:

@@ -26,7 +26,7 @@ RECIPES = {
     "cub": (15, 2, 1),
     "scars": (15, 1, 1),
     "aircraft": (15, 1, 1),
-    "pets": (15, 2, 1),
+    "pets": (15, 1, 1),  # no weight is published; 1 is SimGCD's usual one
 }
 QUOTED = {"RS+", "UNO+", "ORCA", "DCCL", "GPC", "XCon"}  # methods that the paper did not run
 

@@ -6,20 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from startover.backbone.shards import bank_name
 from startover.config import BenchmarkSettings, DatasetSettings, Settings
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import OWN_LAYOUTS, Survey
 from startover.errors import UserError
-from startover.files import digest
 from startover.gpus import LARGE_IMAGES
-from startover.plan.code import code_digest
 from startover.plan.location import RESULTS, dataset_path, reading_options
 from startover.plan.step import TRAININGS, File, Step
 from startover.selection.usual import usual_neighbours
 
 VIEWS_PER_BANK_JOB = 50_000
 MOST_BANK_JOBS = 100
-ENTROPY_WEIGHT = 2.0
+ENTROPY_WEIGHT = 1.0
 LONG_STAGES = TRAININGS | {"bank", "cluster", "group", "count", "time_search"}
 LONG_WHEN_LARGE = {"images", "features", "predict", "score", "validate", "report"}
 
@@ -106,9 +105,8 @@ class Data:
         return stage in LONG_STAGES or live or (self.large and stage in LONG_WHEN_LARGE)
 
     def device(self, stage: str) -> str:
-        """The login node need not have the GPU that `cuda` insists on."""
-        relaxed = self.settings.device == "cuda" and not self.queues(stage)
-        return "auto" if relaxed else self.settings.device
+        """A short step leaves the driver alone, which may be broken on a login node."""
+        return self.settings.device if self.queues(stage) else "cpu"
 
     def _own(self, key: str, otherwise: Any) -> Any:
         """The dataset's setting, or else its layout's."""
@@ -183,8 +181,7 @@ class Data:
     @cached_property
     def bank_name(self) -> str:
         """Names all that decides a view's tokens, apart from its image and its number."""
-        key = digest([self.backbone.settings, self.cropper, code_digest("bank")])
-        return f"{self.settings.backbone}-{self.settings.image_size}-{key}"
+        return bank_name(self.settings.backbone, self.cropper)
 
     @property
     def bank(self) -> str:
@@ -202,7 +199,8 @@ class Data:
                 f"{banks_folder(self.settings)}/_receipts/{self.name}/part-{part}",
                 {"images": self.images["images.parquet"], "vit": self.backbone["vit.safetensors"]},
                 {"views": views, "cropper": self.cropper, "part": part, "parts": parts},
-                {"bank": self.bank, "device": self.settings.device},
+                {"bank": self.bank, "backbone": self.settings.backbone}
+                | {"device": self.settings.device},
             )
             for part in range(parts)
         )
@@ -223,7 +221,8 @@ class Data:
         number: int | None = None,
     ) -> Step:
         """A step that reads views of the manifest's images."""
-        source: dict[str, Any] = {"bank": self.bank, "views": self.views}
+        window_gb = self.settings.window_gb
+        source: dict[str, Any] = {"bank": self.bank, "views": self.views, "window_gb": window_gb}
         if self.views == 1 and stage != "features":
             raise UserError("Training needs two views of an image. Set views to 2 or more.")
         if not self.bank_parts:
@@ -237,7 +236,7 @@ class Data:
             after=self.bank_parts or (self.images, self.backbone),
             basis=[
                 self.bank_name,
-                stage != "features" and self.views,
+                stage != "features" and [self.views, window_gb],
             ],  # no later view alters those
             seed=seed,
             round=number,

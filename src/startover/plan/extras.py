@@ -17,7 +17,7 @@ def extra_steps(data: Data, method: str, run: Run, finals: list[Step]) -> list[S
             "manifest": data.manifest["manifest.parquet"],
             "vit": data.backbone["vit.safetensors"],
         }
-        settings = run.packed | {"cropper": data.cropper}
+        settings = run.packed | {"cropper": data.cropper, "rounded": data.views != "live"}
         steps.append(Step("pack", run.predict.place, inputs, settings))
     return steps
 

@@ -65,6 +65,8 @@ def settings_used(data: Data, run: Run) -> dict[str, Any]:
     if "group" in stages:
         names.add("discover_rounds")
         used |= {"views": data.views, "flip": data.cropper["flip"]}
+    if "views" in used:
+        names.add("window_gb")
     if "retrain" in stages:
         names.add("retrain_epochs")
     known = {key: "auto" if isinstance(value, File) else value for key, value in used.items()}

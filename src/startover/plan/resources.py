@@ -36,7 +36,9 @@ def memory_mb(stage: str, data: Data) -> int:
     """Libraries and a network in each process, then a few copies of the features. No bank."""
     if stage in TRAININGS:
         features = data.size // (50 if stage == "adapt" else 100)
-        return _processes(stage, data) * (6000 + data.size // 500) + features
+        asked, on_cpu = data.settings.window_gb, data.settings.device == "cpu"
+        window = round(1000 * asked) if on_cpu and asked != "auto" else 0
+        return _processes(stage, data) * (6000 + window + data.size // 500) + features
     return (6000 if stage in NETWORK_STAGES else 2000) + data.size // 50
 
 

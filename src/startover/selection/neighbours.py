@@ -58,7 +58,8 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
 
 
 def gpu_count() -> int:
-    return faiss.get_num_gpus() if faiss else 0
+    """faiss aborts the process on a broken driver, so it is asked only where a GPU works."""
+    return faiss.get_num_gpus() if faiss and gpus.expected("auto") and gpus.cards() else 0
 
 
 def cpu_threads() -> int:
@@ -67,8 +68,7 @@ def cpu_threads() -> int:
 
 def gpu_allowed(device: str, rows: int) -> bool:
     """Whether to search on a GPU if there is one. A long search insists on one it was given."""
-    expected = device == "cuda" or (device == "auto" and gpus.granted())
-    if expected and rows >= gpus.LARGE_IMAGES and not gpu_count():
+    if gpus.expected(device) and rows >= gpus.LARGE_IMAGES and not gpu_count():
         raise UserError(
             "This job has or wants a GPU, but faiss finds none. Install faiss-gpu in place of "
             "faiss-cpu (make install FAISS=gpu), mend the driver, or set device: cpu."
@@ -115,6 +115,6 @@ def _index(unit: np.ndarray, *, gpu: bool) -> Any:
     index = faiss.IndexFlatIP(unit.shape[1])
     if gpu and gpu_count():
         free = gpus.claim(1, gpu_count())
-        index = faiss.index_cpu_gpus_list(index, gpus=free)
+        index = faiss.index_cpu_to_gpus_list(index, gpus=free)
     index.add(unit)
     return index

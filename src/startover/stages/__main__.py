@@ -21,11 +21,10 @@ from pathlib import Path
 from typing import Any
 
 from startover.errors import UserError
-from startover.files import read_json, sweep, write_json, writing
+from startover.files import CHECKPOINT, read_json, sweep, write_json, writing
 from startover.plan.code import code_digest
 from startover.plan.step import OUTPUTS, RECORD, flag
 from startover.progress import log, log_to
-from startover.training.checkpoint import CHECKPOINT
 
 PARSERS: dict[Any, dict[str, Any]] = {
     Path: {"type": Path},

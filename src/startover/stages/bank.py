@@ -7,6 +7,7 @@ from startover.backbone.fill import fill, missing_views
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile
 from startover.backbone.shards import locate
+from startover.backbone.upgrade import convert_earlier_banks
 from startover.backbone.views import Cropper
 from startover.devices import choose_device
 from startover.files import write_json
@@ -20,16 +21,19 @@ def run(
     images: Path,
     vit: Path,
     bank: Path,
+    backbone: str,
     views: int,
     cropper: dict[str, Any],
     part: int,
     parts: int,
     device: str,
 ) -> None:
-    mine = read_table(images).iloc[part::parts]
+    listed = read_table(images)  # in the order of their hashes, in which they are read again
+    mine = listed.iloc[len(listed) * part // parts : len(listed) * (part + 1) // parts]
     files = map(ImageFile, mine["hash"], mine["path"])
     # Validation needs the centre crop alone.
     counts = dict(zip(files, (views if trained else 1 for trained in mine["trained"]), strict=True))
+    convert_earlier_banks(bank, backbone, cropper, missing_views(bank, counts))
     missing = missing_views(bank, counts)
     log.info(f"{sum(map(len, missing.values()))} of {sum(counts.values())} views are new")
     if missing:

@@ -5,7 +5,7 @@ from typing import Any
 
 from startover.backbone.features import extract
 from startover.backbone.folded import load_block
-from startover.backbone.source import open_source
+from startover.backbone.source import open_once
 from startover.datasets.manifest import training_rows
 from startover.devices import choose_device
 from startover.tables import read_table, write_features
@@ -22,6 +22,6 @@ def run(
 ) -> None:
     # Validation images have no other view than the centre crop.
     rows = read_table(manifest) if averaged == 1 else training_rows(manifest)
-    views = open_source(source, rows, choose_device(device), first=averaged)
-    features = extract(load_block(model), views, len(rows), averaged=averaged)
+    views = open_once(source, rows, choose_device(device), averaged)
+    features = extract(load_block(model), views, averaged=averaged)
     write_features(out / "features.parquet", rows["id"].tolist(), features)

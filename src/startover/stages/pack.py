@@ -17,6 +17,7 @@ def run(
     classifier: Path | None = None,
     cropper: dict[str, Any],
     averaged: int = 1,
+    rounded: bool,
 ) -> None:
     block = {f"block.{name}": array for name, array in read_tensors(model, "block.").items()}
     head = (
@@ -24,7 +25,8 @@ def run(
         if classifier
         else {"prototypes": read_tensors(model)["prototypes"]}
     )
-    about = {"cropper": cropper, "averaged": averaged, FORMAT_KEY: PORTABLE_VERSION}
+    about = {"cropper": cropper, "averaged": averaged, "rounded": rounded}
+    about[FORMAT_KEY] = PORTABLE_VERSION
     about["labels"] = class_names(training_rows(manifest)).tolist()
     arrays = read_tensors(vit) | block | head
     write_tensors(out / "model.safetensors", arrays, read_about(vit) | about)

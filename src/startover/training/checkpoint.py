@@ -7,7 +7,6 @@ from startover.errors import UserError
 from startover.progress import log
 from startover.tensors import read_about
 
-CHECKPOINT = "checkpoint.safetensors"
 LEAST_SECONDS = 2
 WORK_PER_WRITING = 50  # so that checkpoints take a fiftieth of the time, on any disk
 

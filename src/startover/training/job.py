@@ -11,15 +11,16 @@ import pandas as pd
 import torch
 
 from startover.backbone.features import extract
-from startover.backbone.source import open_source
-from startover.devices import choose_devices
-from startover.evaluation.validation import clustering_accuracy
-from startover.files import atomic, content_hash, digest, reading
+from startover.backbone.source import open_repeatedly
+from startover.clustering.batched import batched_kmeans
+from startover.devices import choose_devices, upload
+from startover.evaluation.accuracy import matched
+from startover.files import CHECKPOINT, atomic, content_hash, digest, reading
 from startover.plan.code import code_digest
 from startover.progress import log
 from startover.tables import write_table
 from startover.tensors import read_about, read_tensors
-from startover.training.checkpoint import CHECKPOINT, Pace, made_by
+from startover.training.checkpoint import Pace, made_by
 from startover.training.loop import train
 from startover.training.network import (
     NETWORKS,
@@ -79,7 +80,7 @@ class Training:
 
     def _train(self, fingerprint: str, device: torch.device) -> None:
         recipe, checkpoint, leads = self.recipe, self.out / CHECKPOINT, share()[0] == 0
-        views = open_source(self.source, self.rows, device)
+        views = open_repeatedly(self.source, self.rows, device)
         labels = self.rows["class_index"].to_numpy("int64")
         log.info(f"{len(labels)} images, {(labels >= 0).sum()} with a label, on {device}")
         history: list[dict[str, float]] = []
@@ -120,12 +121,15 @@ class Training:
         rows = self.validation
         if rows is None:
             return None
-        views = open_source(self.source, rows, device, first=1)
-        return lambda: clustering_accuracy(
-            extract(network.block, views, len(rows), quietly=True),
-            rows["class_index"].to_numpy(),
-            self.recipe.seed[0],
-        )
+        views = open_repeatedly(self.source | {"views": 1, "window_gb": None}, rows, device)
+        labels = rows["class_index"].to_numpy()
+
+        def accuracy() -> float:
+            features = upload(extract(network.block, views, quietly=True), device)
+            clusters = batched_kmeans(features, len(np.unique(labels)), self.recipe.seed[0])
+            return 100 * float(matched(clusters, labels).mean())
+
+        return accuracy
 
 
 def _block_arrays(network: Network) -> dict[str, np.ndarray]:

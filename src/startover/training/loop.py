@@ -40,7 +40,7 @@ def train(
     momentum.update({name: value.to(device) for name, value in momentum.items()})
     step = (ParallelStep if processes > 1 else Step)(network, momentum, objective, block_lr)
     run: StepFunction = GraphedStep(step) if device.type == "cuda" and processes == 1 else step
-    drawn = schedule.batches(labels, source.views, epochs, seed, done, processes)
+    drawn = schedule.batches(labels, source.rotation, epochs, seed, done, processes)
     requests, ahead = tee(islice(drawn, rank, None, processes))
     batches = zip(requests, source.stream(ahead), strict=True)
     steps = schedule.steps_per_epoch(len(labels), processes)
@@ -50,7 +50,7 @@ def train(
         step.temperature.fill_(schedule.teacher_temperature(epoch, epochs))
         history = []
         for request, tokens in islice(batches, steps):
-            terms = run(tokens.normed, tokens.cls, upload(labels[request.images], device))
+            terms = run(tokens, upload(labels[request.images], device))
             history.append(torch.stack(list(terms.values())))
         means = dict(zip(terms, torch.stack(history).mean(0).tolist(), strict=True))
         # No loss has seen the weights that the last step leaves.

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from itertools import groupby, repeat
 
 import numpy as np
 
+from startover.backbone.rotation import Rotation
 from startover.backbone.views import Request
 
 BATCH_IMAGES = 128
@@ -28,19 +30,30 @@ def steps_per_epoch(images: int, processes: int = 1) -> int:
 
 
 def batches(
-    labels: np.ndarray, views: int, epochs: int, seed: list[int], done: int = 0, processes: int = 1
+    labels: np.ndarray,
+    rotation: Rotation,
+    epochs: int,
+    seed: list[int],
+    done: int = 0,
+    processes: int = 1,
 ) -> Iterator[Request]:
     """Images drawn with replacement, half of them labelled, and two different views of each.
 
-    An epoch depends on no other, so the first `done` can be left out. Each step has a batch
-    for each process.
+    They are drawn from what the rotation holds at that step. An epoch depends on no other, so
+    the first `done` can be left out. Each step has a batch for each process.
     """
-    labelled = labels >= 0
-    weights = 1 / np.where(labelled, labelled.sum(), (~labelled).sum())
-    shape = (processes * steps_per_epoch(len(labels), processes), min(BATCH_IMAGES, len(labels)))
+    steps, size = steps_per_epoch(len(labels), processes), min(BATCH_IMAGES, len(labels))
     for epoch in range(done, epochs):
         rng = np.random.default_rng([*seed, epoch])
-        images = rng.choice(len(labels), shape, p=weights / weights.sum())
-        first = rng.integers(views, size=shape)
-        second = (first + rng.integers(1, views, size=shape)) % views
-        yield from map(Request, np.hstack([images, images]), np.hstack([first, second]))
+        shares = (epoch + np.arange(steps) / steps) / epochs
+        for position, stay in groupby(map(rotation.position, shares)):
+            earliest, counts = rotation.held(position)
+            labelled, unlabelled = (counts > 0) & (labels >= 0), (counts > 0) & (labels < 0)
+            weights = labelled / max(1, labelled.sum()) + unlabelled / max(1, unlabelled.sum())
+            shape = (processes * len(list(stay)), size)
+            images = rng.choice(len(labels), shape, p=weights / weights.sum())
+            first = rng.integers(counts[images])
+            second = (first + rng.integers(1, counts[images])) % counts[images]
+            both = np.hstack([images, images])
+            views = (earliest[both] + np.hstack([first, second])) % rotation.views
+            yield from map(Request, both, views, repeat(position))

@@ -18,7 +18,7 @@ WEIGHT_DECAY = 5e-5
 TINY = 1e-12
 EAGER_STEPS = 3  # cuBLAS and autograd set themselves up in these, which a capture must not do
 
-StepFunction = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Terms]
+StepFunction = Callable[[Tokens, torch.Tensor], Terms]
 
 
 class Step:
@@ -36,8 +36,8 @@ class Step:
         self.rate_share = torch.ones((), device=weight.device)
         self.temperature = torch.ones((), device=weight.device)
 
-    def __call__(self, normed: torch.Tensor, cls: torch.Tensor, labels: torch.Tensor) -> Terms:
-        terms, gradients = self._differentiate(Tokens(normed, cls), labels)
+    def __call__(self, tokens: Tokens, labels: torch.Tensor) -> Terms:
+        terms, gradients = self._differentiate(tokens, labels)
         self._descend(dict(zip(self.weights, gradients, strict=True)))
         return {name: term.detach() for name, term in terms.items()}
 
@@ -90,22 +90,22 @@ class GraphedStep:
         self.step, self.calls = step, 0
         self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
 
-    def __call__(self, *batch: torch.Tensor) -> Terms:
+    def __call__(self, tokens: Tokens, labels: torch.Tensor) -> Terms:
         self.calls += 1
         if self.calls <= EAGER_STEPS:
             torch.cuda.synchronize()
             with torch.cuda.stream(self.stream):
-                terms = self.step(*batch)
+                terms = self.step(tokens, labels)
             torch.cuda.synchronize()
             return terms
         if self.calls == EAGER_STEPS + 1:
-            self.batch = [part.clone() for part in batch]
+            self.batch = [part.clone() for part in (*tokens, labels)]
             # thread_local: the prefetching thread may pin memory during the capture.
             with torch.cuda.graph(
                 self.graph, stream=self.stream, capture_error_mode="thread_local"
             ):
-                self.terms = self.step(*self.batch)
-        for static, part in zip(self.batch, batch, strict=True):
+                self.terms = self.step(Tokens(*self.batch[:-1]), self.batch[-1])
+        for static, part in zip(self.batch, (*tokens, labels), strict=True):
             static.copy_(part)
         self.graph.replay()
         return self.terms

@@ -20,12 +20,12 @@ set-resources:
   score_job: *gpu_jobs
   time_search: *gpu_jobs
 
-executor: slurm
+executor: startover  # Snakemake's Slurm executor, which here never loses sight of a job
 jobs: 100
 local-cores: 4  # for the trivial steps, which run on the login node
 retries: 2  # with two and three times the memory and time
 keep-going: true
 latency-wait: 60
-slurm-requeue: true  # a pre-empted job waits in the queue again, and resumes
-slurm-status-command: squeue  # sacct never sees a job end on a site without accounting
-slurm-init-seconds-before-status-checks: 10
+seconds-between-status-checks: 5
+show-failed-logs: true
+startover-requeue: true  # every option slurm-NAME of Snakemake's executor is startover-NAME here

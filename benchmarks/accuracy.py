@@ -1,6 +1,6 @@
 """Accuracy, confidence and time of methods, and of `discover` with one part changed.
 
-python -m benchmarks.discover METHOD [METHOD ...] --configfile FILE --work DIR [--ablation NAME]
+python -m benchmarks.accuracy METHOD [METHOD ...] --configfile FILE --work DIR [--ablation NAME]
 
 Every dataset that FILE names is used. The workflow's own steps run in this one process, so the
 times leave out the start of a process for each. Finished steps and banks are kept in DIR.
@@ -92,7 +92,7 @@ def measure(project: Project, name: str, method: str) -> dict[str, Any]:
     figures |= dict(zip(("error", "surer_half"), np.mean(errors, axis=0).tolist(), strict=True))
     figures["seconds_a_seed"] = seconds / len(errors)
     return {key: round(value, 1) for key, value in figures.items()} | {
-        "seeds": [round(seed["all"], 2) for seed in report["seeds"]],
+        "seeds": [[round(seed[g], 2) for g in ("all", "old", "new")] for seed in report["seeds"]],
         "classes": report["settings"]["classes"],
     }
 
@@ -104,13 +104,17 @@ def main() -> None:
     parser.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--ablation", choices=ABLATIONS)
+    parser.add_argument("--entropy-weight", type=float, help="for every dataset")
     parser.add_argument("--auto", action="store_true", help="estimate the number of classes")
     options = parser.parse_args()
     config = {"bank_dir": str(options.work.absolute() / "banks")}
     config |= yaml.safe_load(options.configfile.read_bytes())
     config |= yaml.safe_load("\n".join(each.replace("=", ": ") for each in options.config)) or {}
-    for dataset in config["datasets"].values() if options.auto else ():
-        dataset["classes"] = "auto"
+    for dataset in config["datasets"].values():
+        if options.auto:
+            dataset["classes"] = "auto"
+        if options.entropy_weight is not None:
+            dataset["entropy_weight"] = options.entropy_weight
     # A step's name does not tell of a patch, so each has a folder of its own.
     folder = options.work / (options.ablation or "whole")
     folder.mkdir(parents=True, exist_ok=True)

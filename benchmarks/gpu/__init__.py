@@ -1,0 +1,1 @@
+"""The check of a GPU: its results against the CPU's, and its speed."""

@@ -1,0 +1,118 @@
+"""Snakemake's Slurm executor, with our own way of watching the jobs.
+
+The original waits for ever on a job that is pre-empted without requeueing, or that Slurm forgets
+between two polls, and it polls ever more rarely. Submitting is left to it, with all its resources.
+"""
+
+import asyncio
+import os
+import shlex
+import subprocess
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import snakemake_executor_plugin_slurm as slurm
+from snakemake_interface_common.exceptions import WorkflowError
+
+from startover.errors import WRONG_BUILD
+from startover.files import CHECKPOINT
+from startover.gpus import SUBMITTED
+
+common_settings, ExecutorSettings = slurm.common_settings, slurm.ExecutorSettings
+
+FORGOTTEN = "unknown, because Slurm has forgotten the job"
+INTERRUPTED = {"TIMEOUT", "NODE_FAIL", FORGOTTEN}
+ENDED = {"PREEMPTED", "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", *INTERRUPTED}
+CLUSTER_RESOURCES = ("cluster", "clusters", "slurm_cluster")
+QUERY_SECONDS = 60
+
+
+class Executor(slurm.Executor):
+    def __post_init__(self, test_mode: bool = False) -> None:
+        self.checkpoint_times: dict[Any, list[int]] = {}  # of each job, when it was submitted
+        super().__post_init__(test_mode)
+
+    def get_job_exec_prefix(self, job: Any) -> str:
+        inherited = super().get_job_exec_prefix(job)
+        return " && ".join(filter(None, [inherited, f"export {SUBMITTED}=1"]))
+
+    def get_job_exec_suffix(self, job: Any) -> str:
+        return shlex.join(["touch", str(self._proof(job))])
+
+    def run_job(self, job: Any) -> None:
+        self._proof(job).unlink(missing_ok=True)
+        self.checkpoint_times[job.jobid] = _checkpoint_times(job)
+        super().run_job(job)
+
+    async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
+        states: dict[str | None, dict[str, str] | None] = {}
+        for cluster in {_cluster(submitted.job) for submitted in active_jobs}:
+            async with self.status_rate_limiter:
+                states[cluster] = await asyncio.to_thread(self._query, cluster)
+        for submitted in active_jobs:
+            known = states[_cluster(submitted.job)]
+            state = "" if known is None else self._state(submitted, known)
+            if state == "COMPLETED":
+                if not self.workflow.executor_settings.keep_successful_logs:
+                    submitted.aux["slurm_logfile"].unlink(missing_ok=True)
+                self.report_job_success(submitted)
+            elif state in ENDED:
+                self._ended(submitted, state, active_jobs)
+            else:
+                yield submitted
+
+    def _proof(self, job: Any) -> Path:
+        """The file that a job leaves when it succeeds, which outlasts Slurm's memory of it."""
+        return Path(self.tmpdir, f"{job.jobid}.succeeded")
+
+    def _query(self, cluster: str | None) -> dict[str, str] | None:
+        """The state of each of this run's jobs that Slurm knows. None if it does not answer."""
+        command = ["squeue", "--all", "--array", "--states=all", "--noheader", "--format=%i|%T"]
+        command += [f"--name={self.run_uuid}", *([f"--clusters={cluster}"] if cluster else [])]
+        # A user's own defaults for squeue could hide jobs.
+        plain = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
+        try:
+            answer = subprocess.check_output(command, env=plain, text=True, timeout=QUERY_SECONDS)
+        except subprocess.SubprocessError as error:
+            self.logger.warning(f"Slurm does not answer, and will be asked again: {error}")
+            return None
+        return dict(line.strip().split("|") for line in answer.splitlines() if "|" in line)
+
+    def _state(self, submitted: Any, known: dict[str, str]) -> str:
+        if submitted.external_jobid in known:
+            return known[submitted.external_jobid]
+        if self._proof(submitted.job).exists():
+            return "COMPLETED"
+        # A shared disk may show the proof late.
+        waited = time.monotonic() - submitted.aux.setdefault("missed", time.monotonic())
+        return FORGOTTEN if waited >= self.workflow.execution_settings.latency_wait else ""
+
+    def _ended(self, submitted: Any, state: str, active_jobs: list[Any]) -> None:
+        job, number = submitted.job, submitted.external_jobid
+        for log in filter(os.path.isfile, job.log):
+            _, wrong, remedy = Path(log).read_text("utf-8", "replace").partition(WRONG_BUILD)
+            if wrong:
+                self.cancel_jobs(active_jobs)
+                raise WorkflowError(f"Error in Slurm job {number}: {wrong}{remedy}")
+        advanced = _checkpoint_times(job) != self.checkpoint_times.get(job.jobid, [])
+        if state == "PREEMPTED" or (state in INTERRUPTED and advanced):
+            self.logger.info(
+                f"The state of Slurm job {number} is {state}. It goes on in a new job."
+            )
+            self.run_job(job)  # this is no failure, so it uses up none of the retries
+        else:
+            message = f"The state of Slurm job {number} is {state}. "
+            self.report_job_error(
+                submitted, message, aux_logs=[str(submitted.aux["slurm_logfile"])]
+            )
+
+
+def _cluster(job: Any) -> str | None:
+    return next(filter(None, map(job.resources.get, CLUSTER_RESOURCES)), None)
+
+
+def _checkpoint_times(job: Any) -> list[int]:
+    files = (Path(output).with_name(CHECKPOINT) for output in job.output)
+    return [file.stat().st_mtime_ns for file in files if file.exists()]

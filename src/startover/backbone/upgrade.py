@@ -1,0 +1,38 @@
+"""Taking over the views of a bank of version 1, whose tokens are in float16."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from startover.backbone.images import ImageFile
+from startover.backbone.packing import pack
+from startover.backbone.shards import SUFFIX, bank_name, write_shard
+from startover.backbone.views import unrounded
+from startover.errors import UserError
+from startover.progress import log
+from startover.tensors import read_about, read_tensors
+
+# Such a bank is named after a digest of its code, which differed between versions of Python.
+EARLIER_CODES = ("3e0566f77b99",)
+
+
+def convert_earlier_banks(
+    bank: Path, backbone: str, cropper: dict[str, Any], missing: Mapping[ImageFile, list[int]]
+) -> None:
+    """Add to `bank` those missing views that an earlier bank beside it holds. That one stays."""
+    wanted = {(file.hash, view) for file, views in missing.items() for view in views}
+    folders = (bank.with_name(bank_name(backbone, cropper, code)) for code in EARLIER_CODES)
+    for path in (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))):
+        try:
+            listed = enumerate(map(tuple, read_about(path)["views"]))
+            rows = {view: row for row, view in listed if view in wanted}
+            stored = read_tensors(path) if rows else {}
+        except UserError as error:
+            log.warning(f"Ignoring the damaged shard {path}: {error.__cause__}")
+            continue
+        if rows:
+            parts = (torch.from_numpy(stored[n][list(rows.values())]) for n in ("normed", "cls"))
+            write_shard(bank, list(rows), pack(unrounded(*parts)).numpy())
+            wanted -= rows.keys()
