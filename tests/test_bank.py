@@ -8,16 +8,19 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from benchmarks.gpu import generate_photos
+from benchmarks.generated import generate_photos
 from startover.backbone import fill as filling
 from startover.backbone import frozen as frozen_module
-from startover.backbone.bank import DiskBank, ResidentBank
+from startover.backbone.bank import DiskBank
 from startover.backbone.fill import fill, missing_views
+from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.images import ImageFile, decode, load_pixels
 from startover.backbone.live import LiveViews
-from startover.backbone.shards import open_shard
-from startover.backbone.views import Cropper, Request
+from startover.backbone.packing import pack, unpack
+from startover.backbone.shards import BANK_VERSION, open_shard
+from startover.backbone.views import Cropper, Request, unrounded
+from startover.backbone.window import Window
 from startover.errors import UserError
 from startover.files import content_hash
 from startover.stages import bank as bank_stage
@@ -60,12 +63,41 @@ def test_a_view_is_the_same_however_it_was_made_or_is_read(tmp_path, files, froz
     whole, grown = (
         DiskBank(tmp_path / b, [f.hash for f in files], 4, CPU) for b in ("whole", "grown")
     )
-    sources = [LiveViews(frozen, files), whole, grown, ResidentBank(grown)]
+    sources = [LiveViews(frozen, files, rounded=True), whole, grown, Window(grown, None)]
     for live, *banked in zip(*(source.stream(requests) for source in sources), strict=True):
-        assert live.normed.dtype == torch.float16
+        assert live.codes.dtype == torch.int8
         assert len(live.cls.unique(dim=0)) > 5
         for batch in banked:
             torch.testing.assert_close(batch, live, rtol=0, atol=0)
+
+
+def test_eight_bits_keep_each_value_within_half_a_step_and_the_features_all_but_the_same(
+    files, frozen, backbone
+):
+    exact = next(LiveViews(frozen, files).stream([Request(np.arange(6), np.arange(6))]))
+    exact.codes[:, :, 0] = 3  # a channel without a range
+    rounded = unpack(pack(exact))
+    step = rounded.step[:, None].double()
+    restored = rounded.centre[:, None] + step * rounded.codes
+    assert ((restored - exact.codes).abs() <= 0.501 * step).all()
+    assert rounded.codes.abs().amax(1)[:, 1:].median() == 127
+    block = load_block(backbone / "model.safetensors")
+    found, expected = block(rounded), block(exact)
+    assert (found - expected).norm() / expected.norm() < 0.003
+    torch.testing.assert_close(found, block(unrounded(restored, exact.cls)), rtol=1e-4, atol=1e-4)
+
+
+def test_the_tokens_are_those_that_this_version_of_the_bank_has_always_held(tmp_path, frozen):
+    """If this fails on purpose, raise BANK_VERSION: users' banks hold other tokens."""
+    rows, columns = np.mgrid[:50, :70]
+    pixels = np.stack([5 * rows, 3 * columns, rows * columns % 200], 2).astype("u1")
+    file = saved(tmp_path / "known.bmp", Image.fromarray(pixels))
+    grow(tmp_path / "bank", [file], 3, frozen)
+    bank = DiskBank(tmp_path / "bank", [file.hash], 3, CPU)
+    codes, centre, step, cls = next(bank.stream([Request(np.zeros(3, int), np.arange(3))]))
+    found = torch.cat([centre[:, :2] + step[:, :2].float() * codes[:, 3, :2], cls[:, :2]], 1)
+    known = {2: [[0.91, -1.03, -0.03, 0.12], [0.09, -1.02, -0.05, 0.12], [0.61, -1.26, -0.01, 0.1]]}
+    np.testing.assert_allclose(found, known[BANK_VERSION], atol=0.02)
 
 
 def test_the_jobs_of_a_bank_make_every_view_once(tmp_path, files, backbone):
@@ -74,7 +106,9 @@ def test_the_jobs_of_a_bank_make_every_view_once(tmp_path, files, backbone):
     paths = {"images": tmp_path / "images.parquet", "vit": backbone / "vit.safetensors"}
     options = {"bank": tmp_path / "bank", "views": 3, "cropper": asdict(CROPPER), "device": "cpu"}
     for part in range(2):
-        bank_stage.run(out=tmp_path / str(part), part=part, parts=2, **paths, **options)
+        bank_stage.run(
+            out=tmp_path / str(part), part=part, parts=2, backbone="dino", **paths, **options
+        )
     stored = [tuple(view) for path in options["bank"].iterdir() for view in open_shard(path).views]
     expected = [(file.hash, view) for file in files[:5] for view in range(3)]
     assert sorted(stored) == sorted([*expected, (files[5].hash, 0)])

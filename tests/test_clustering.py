@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.cluster import KMeans
 
+from startover.clustering.batched import batched_kmeans
 from startover.clustering.count import estimate_count
 from startover.clustering.kmeans import restarts_for
 from startover.clustering.naming import old_first
@@ -117,3 +120,17 @@ def test_the_count_is_a_possible_one_on_any_data(more, identical):
     labels = np.array([0, -1, *more])
     features = planted([len(labels)], 0, noise=0 if identical else 1)[0]
     assert labels.max() < estimate_count(features, labels).classes <= len(labels)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_batched_kmeans_is_as_good_as_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    points = (rng.normal(size=(12, 1, 6)) + 0.5 * rng.normal(size=(12, 40, 6))).reshape(-1, 6)
+    clusters = batched_kmeans(torch.tensor(points), 12, seed)
+    centres = np.stack([points[clusters == cluster].mean(0) for cluster in range(12)])
+    distances = np.square(points[:, None] - centres).sum(2)
+    assert (distances.argmin(1) == clusters).all()
+    assert (
+        distances.min(1).sum() < 1.03 * KMeans(12, n_init=10, random_state=0).fit(points).inertia_
+    )
+    assert len(set(batched_kmeans(torch.ones(5, 3), 2, seed))) == 1  # duplicates

@@ -104,7 +104,7 @@ def test_a_bank_that_will_not_fit_stops_the_run_at_once(tmp_path):
     work.configure(backbone="vit_base_patch8_224.dino", image_size=2048, views=1024)
     result = work.attempt("tiny/simgcd/acc.json")
     assert result.returncode != 0
-    size = 65 * 1024 * (2 * (256**2 + 1) + 4) * 768
+    size = 65 * 1024 * (256**2 + 1 + 8) * 768
     for words in f"{size / 1e9:,.2f} GB more", "fewer views", "bank_dir", "views: live":
         assert words in result.stdout
     assert not (tmp_path / "results").exists()

@@ -8,7 +8,7 @@ from startover.backbone import folded
 from startover.backbone.folded import fold, load_block
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.pretrained import check_architecture, checked_fold, export
-from startover.backbone.views import Cropper, Tokens
+from startover.backbone.views import Cropper, unrounded
 from startover.errors import UserError
 
 DINO, DINOV2 = "vit_small_patch16_224.dino", "vit_small_patch14_dinov2.lvd142m"
@@ -37,7 +37,7 @@ def test_outputs_and_gradients_equal_timms(name, monkeypatch):
     tokens = 3 * torch.randn(7, 11, block.width, dtype=torch.float64)
     monkeypatch.setattr(folded, "PIECE_BYTES", 3 * 4 * tokens[0].numel())  # pieces of 3, 3 and 1
     normed = torch.nn.functional.layer_norm(tokens, (block.width,), eps=block.eps)
-    ours, theirs = block(Tokens(normed, tokens[:, 0])), vit.norm(last(tokens))[:, 0]
+    ours, theirs = block(unrounded(normed, tokens[:, 0])), vit.norm(last(tokens))[:, 0]
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-9)
 
     direction = torch.randn_like(ours)

@@ -1,5 +1,8 @@
 """Sharing GPUs, and asking for them. The locks are real; no GPU is needed for that."""
 
+import errno
+import fcntl
+import inspect
 import os
 import subprocess
 import sys
@@ -10,6 +13,8 @@ import pytest
 import torch
 from timm import create_model
 
+from startover import gpus
+from startover.cli.driver import driving
 from startover.errors import UserError
 from startover.plan import disk, resources
 from startover.plan.experiments import table_step
@@ -48,12 +53,24 @@ def test_jobs_get_different_gpus_and_wait_for_a_free_one(tmp_path):
             job.communicate()
 
 
+def test_a_file_system_without_locks_stops_nothing(tmp_path, monkeypatch):
+    def refuse(file, operation):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert gpus.claim(2, 3) == [0, 1]
+    gpus.release()
+    with driving(tmp_path, tmp_path / "settings.yaml", 1) as driver:
+        assert driver.folder == tmp_path
+
+
 def test_a_search_beyond_the_gpus_limit_on_k_gives_the_same_answer(monkeypatch):
     """A stand-in for faiss's GPU index, which refuses a large k as the real one does."""
-    asked = []
+    asked, real = [], faiss.index_cpu_to_gpus_list
 
     class Limited:
-        def __init__(self, index, gpus):
+        def __init__(self, index, **options):
+            inspect.signature(real).bind(index, **options)
             self.index, self.add = index, index.add
 
         def search(self, queries, k):
@@ -66,7 +83,9 @@ def test_a_search_beyond_the_gpus_limit_on_k_gives_the_same_answer(monkeypatch):
     expected = neighbours.nearest_neighbours(features, 5, gpu=False)
     monkeypatch.setattr(neighbours, "GPU_MAX_K", 20)
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
-    monkeypatch.setattr(faiss, "index_cpu_gpus_list", Limited, raising=False)
+    monkeypatch.setattr(faiss, "index_cpu_to_gpus_list", Limited)
+    monkeypatch.setattr(gpus, "cards", lambda: ["a card"])
+    monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     np.testing.assert_equal(tuple(neighbours.nearest_neighbours(features, 5)), tuple(expected))
     assert asked == [14]
     assert expected.rows[49].tolist() == [0, 1, 2, 3, 4]

@@ -4,6 +4,7 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from startover.backbone.rotation import Rotation
 from startover.training import losses, schedule
 from startover.training.objectives import Outputs, gcd, selector, simgcd
 from tests import naive
@@ -62,16 +63,20 @@ def test_a_short_run_shortens_the_teachers_ramp(epochs):
 
 @pytest.mark.parametrize(("images", "steps", "size"), [(5, 1, 5), (128, 1, 128), (700, 5, 128)])
 def test_a_batch_holds_two_different_views_of_each_image(images, steps, size):
-    batches = list(schedule.batches(np.zeros(images), views=3, epochs=4, seed=[0]))
+    batches = list(
+        schedule.batches(np.zeros(images), Rotation(np.arange(images), 3), epochs=4, seed=[0])
+    )
     assert len(batches) == 4 * steps
-    for rows, views in batches:
+    for rows, views, _ in batches:
         assert len(rows) == 2 * size
         assert (rows[:size] == rows[size:]).all()
         assert (views[:size] != views[size:]).all()
     assert {view for batch in batches for view in batch.views} == {0, 1, 2}
 
 
-def test_half_of_the_draws_are_labelled():
+@pytest.mark.parametrize("room", [None, 600])
+def test_half_of_the_draws_are_labelled(room):
     labels = np.where(np.arange(1000) < 100, 0, -1)
-    rows = np.concatenate([batch.images for batch in schedule.batches(labels, 2, 20, [0])])
+    rotation = Rotation(np.random.default_rng(0).permutation(1000), 2, room)
+    rows = np.concatenate([batch.images for batch in schedule.batches(labels, rotation, 20, [0])])
     assert (rows < 100).mean() == pytest.approx(0.5, abs=0.02)

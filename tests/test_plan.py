@@ -55,7 +55,7 @@ def dataset(**changes):
         ({"baseline_epochs": 9}, FROM_SCORES | {"baseline"}),
         ({"block_lr": 0.5}, FROM_SCORES | {"baseline"}),
         (dataset(classes=6), FROM_SCORES | {"baseline"}),
-        (dataset(entropy_weight=1), FROM_SCORES | {"baseline"}),
+        (dataset(entropy_weight=2), FROM_SCORES | {"baseline"}),
         ({"views": "live"}, FROM_SCORES | {"baseline"}),
         ({"views": 4}, FROM_SCORES | {"baseline", "bank"}),
         (dataset(flip=False), FROM_SCORES | {"baseline", "bank"}),
@@ -75,7 +75,7 @@ def test_a_setting_decides_the_steps_that_depend_on_it(changes, stages):
         ("stages/validate.py", "X = 1", FROM_CHOICE | {"validate"}),
         ("selection/scores.py", "X = 1", FROM_SCORES),
         ("training/losses.py", "X = 1", FROM_SCORES | {"baseline"}),
-        ("backbone/fill.py", "X = 1", FROM_SCORES | {"baseline", "bank"}),
+        ("backbone/fill.py", "X = 1", {"bank"}),
     ],
 )
 def test_code_decides_the_steps_that_use_it(work, monkeypatch, module, line, stages):

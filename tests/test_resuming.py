@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 import torch
 
-from benchmarks.engine import generate_bank
+from benchmarks.generated import generate_bank
 from startover.backbone.bank import DiskBank
 from startover.errors import UserError
+from startover.files import CHECKPOINT
 from startover.tensors import read_tensors
 from startover.training import checkpoint, job, network, schedule, step
 from startover.training.job import MODEL, Recipe, Training
@@ -32,7 +33,7 @@ class Killed(Exception):
 @pytest.fixture
 def training(backbone, tmp_path):
     generate_bank(tmp_path / "bank", ROWS["hash"].tolist(), 3, (5, 384))
-    source = {"bank": str(tmp_path / "bank"), "views": 3}
+    source = {"bank": str(tmp_path / "bank"), "views": 3, "window_gb": "auto"}
     return Training(tmp_path / "whole", backbone / MODEL, ROWS, source, RECIPES["simgcd"])
 
 
@@ -63,10 +64,11 @@ def files(training):
 
 
 @pytest.mark.parametrize("kind", RECIPES)
-@pytest.mark.parametrize("cuts", [(1, 2), (5,)])
+@pytest.mark.parametrize(("cuts", "window_gb"), [((1, 2), 6e-5), ((5,), "auto")])
 def test_a_resumed_training_ends_bit_for_bit_as_a_whole_one(
-    training, interrupt, kind, cuts, caplog
+    training, interrupt, kind, cuts, window_gb, caplog
 ):
+    training = replace(training, source=training.source | {"window_gb": window_gb})
     validation = ROWS.query("class_index >= 0") if kind == "gcd" else None
     prototypes = np.eye(4, 384, dtype="f4") if kind == "adapter" else None
     whole = replace(training, recipe=RECIPES[kind], validation=validation, prototypes=prototypes)
@@ -90,7 +92,7 @@ def test_a_foreign_or_damaged_checkpoint_is_not_used(training, interrupt, other)
         "views": {"source": training.source | {"views": 2}},
         "start": {"start": training.out / MODEL},
     }
-    (path := training.out / checkpoint.CHECKPOINT).unlink()
+    (path := training.out / CHECKPOINT).unlink()
     interrupt(replace(training, **changes.get(other, {})), 2)
     if other == "cut short":
         path.write_bytes(path.read_bytes()[:-100])
@@ -102,17 +104,17 @@ def test_the_prototypes_start_in_the_given_directions(training, interrupt, monke
     monkeypatch.setattr(step, "HEAD_LR", 0)
     directions = np.eye(4, 384, dtype="f4")
     interrupt(replace(training, recipe=RECIPES["adapter"], prototypes=directions), 1)
-    found = read_tensors(training.out / checkpoint.CHECKPOINT)["prototypes"]
+    found = read_tensors(training.out / CHECKPOINT)["prototypes"]
     np.testing.assert_allclose(found, directions / 3**0.5, rtol=0.1)
 
 
 def test_gcd_keeps_the_first_of_its_best_validated_epochs(training, interrupt, monkeypatch):
     scores = iter([1, 7, 7, 3, 2, 1, 7])
-    monkeypatch.setattr(job, "clustering_accuracy", lambda *_: next(scores))
+    monkeypatch.setattr(job, "matched", lambda *_: np.array(next(scores)))
     whole = replace(training, recipe=RECIPES["gcd"], validation=ROWS[:2])
     whole.run("cpu")
     interrupt(two := replace(whole, out=whole.out.with_name("two")), 2)
-    expected = read_tensors(two.out / checkpoint.CHECKPOINT, "block.")
+    expected = read_tensors(two.out / CHECKPOINT, "block.")
     np.testing.assert_equal(read_tensors(whole.out / MODEL, "block."), expected)
 
 
@@ -133,7 +135,7 @@ def test_two_processes_take_the_mean_gradient_of_two_batches_at_twice_the_rate(t
     ]
     optimiser = torch.optim.SGD(groups, momentum=0.9)
     bank = DiskBank(training.out.with_name("bank"), ROWS["hash"].tolist(), 3, torch.device("cpu"))
-    requests = list(schedule.batches(labels, 3, 2, [0], processes=2))
+    requests = list(schedule.batches(labels, bank.rotation, 2, [0], processes=2))
     assert not np.array_equal(requests[0].images, requests[1].images)
     for pair, teacher in (requests[:2], 0.07), (requests[2:], 0.04):
         optimiser.zero_grad()

@@ -41,14 +41,19 @@ def run(folder, *command, **more):
     assert result.returncode == 0, result.stdout
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory, request):
+def need_slurm():
     programs = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare")
     system.need("a local Slurm", *programs, namespaces=["--net", "--pid", "--fork"])
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, request):
+    need_slurm()
     request.getfixturevalue("backbone")  # downloads the weights: the cluster has no network
     folder = clone(tmp_path_factory.mktemp("cluster"))
     profile = folder / "slurm/config.yaml"
     site = profile.read_text().replace("# slurm_partition: gpu", "slurm_partition: second")
+    site = site.replace("seconds-between-status-checks: 5", "seconds-between-status-checks: 1")
     profile.write_text(f"{site}max-threads: 1\n")  # the number of threads decides the rounding
     scripts = ROOT / "tests/slurm"
     run(folder, scripts / "cluster.sh", scripts / "session.sh", HF_HUB_OFFLINE="1")

@@ -8,9 +8,10 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import normalize
+from torch.utils._pytree import tree_map
 
-from benchmarks import gpu
-from startover.backbone.views import Request, Tokens
+from startover.backbone.rotation import Rotation
+from startover.backbone.views import Request, unrounded
 from startover.errors import UserError
 from startover.stages.round import round_rows
 from startover.training import network as networks
@@ -25,13 +26,13 @@ LABELS = np.array([0, 1, -1, -1, 0, -1, 1, -1, -1])
 
 
 class RandomViews:
-    views, device = 3, torch.device("cpu")
+    rotation, device = Rotation(np.arange(len(LABELS)), 3), torch.device("cpu")
     tokens = torch.randn(len(LABELS), 3, 5, 384, generator=torch.Generator().manual_seed(0))
 
     def stream(self, requests):
         for request in requests:
             tokens = self.tokens[request.images, request.views]
-            yield Tokens(tokens.half(), tokens[:, 0])
+            yield unrounded(tokens.half(), tokens[:, 0])
 
 
 @pytest.fixture
@@ -61,7 +62,9 @@ def test_the_loop_equals_torchs_own_optimiser_and_scheduler(start):
     cosine = torch.optim.lr_scheduler.CosineAnnealingLR
     schedulers = [cosine(o, 4, eta_min=o.param_groups[0]["lr"] / 1000) for o in optimisers]
     expected = []
-    for request, teacher in zip(schedule.batches(LABELS, 3, 4, [0]), [7, 6, 5, 4], strict=True):
+    for request, teacher in zip(
+        schedule.batches(LABELS, RandomViews.rotation, 4, [0]), [7, 6, 5, 4], strict=True
+    ):
         outputs = plain(next(RandomViews().stream([request])))
         loss = OBJECTIVE(outputs, torch.tensor(LABELS[request.images]), teacher / 100)["loss"]
         plain.zero_grad()
@@ -126,7 +129,7 @@ def test_the_adapters_step_moves_each_tensor_by_its_rate_whatever_the_gradients_
         def scaled(*arguments, scale=scale):
             return {"loss": scale * adapter(*arguments)["loss"]}
 
-        Step(network, momentum, scaled, 0.01)(*tokens, torch.tensor(LABELS))
+        Step(network, momentum, scaled, 0.01)(tokens, torch.tensor(LABELS))
         after = network.trained()
         moved = [(after[n] - w).norm() / w.norm() for n, w in before.items() if n != "prototypes"]
         assert torch.stack(moved).tolist() == pytest.approx([0.01] * len(moved), rel=1e-3)
@@ -140,16 +143,16 @@ def test_a_step_traces_as_one_graph_that_serves_every_batch(start, backbone, kin
     network, momentum = start = load_network(backbone / "model.safetensors", 4, 0, kind)
     eager = Step(*copy.deepcopy(start), objective, 0.02)
     step = Step(network, momentum, objective, 0.02)
-    requests = list(schedule.batches(LABELS, 3, 3, [0]))
+    requests = list(schedule.batches(LABELS, RandomViews.rotation, 3, [0]))
     batches = [
-        (*tokens, torch.tensor(LABELS[request.images]))
+        (tokens, torch.tensor(LABELS[request.images]))
         for request, tokens in zip(requests, RandomViews().stream(requests), strict=True)
     ]
-    batches[2][2].fill_(-1)
+    batches[2][1].fill_(-1)
     graph = make_fx(step)(*batches[0])  # tracing runs the step, and refuses to read a value
     eager(*batches[0])
     with torch.no_grad(), FakeTensorMode(allow_non_fake_inputs=True) as mode:  # no values
-        graph(*map(mode.from_tensor, batches[0]))
+        graph(*tree_map(mode.from_tensor, batches[0]))
     for batch, value in zip(batches[1:], [0.5, 0.05], strict=True):
         for each in step, eager:
             each.rate_share.fill_(value)
@@ -170,13 +173,3 @@ def test_a_round_trains_on_omega_images_of_each_old_class_and_none_that_validate
         used = round_rows(rows, selection, omega=3, seed=seed)
         assert used["class_index"].tolist() == [0, 0, 0, 1, 1, 3, 2]
         assert not used["held_out"].any()
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_gpu_check_passes(device, capsys, monkeypatch):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
-    monkeypatch.setattr(networks, "HIDDEN", 64)
-    options = ["--backbone", "test_vit.r160_in1k", "--size", "32", "--images", "8"]
-    assert gpu.main([*options, "--device", device]) == 0
-    assert "training, resident bank: ok" in capsys.readouterr().out

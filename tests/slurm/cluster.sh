@@ -42,20 +42,20 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 SlurmdParameters=config_overrides
-MinJobAge=3600
+MinJobAge=${MIN_JOB_AGE:-3600}
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
 NodeName=node NodeAddr=127.0.0.1 CPUs=32 RealMemory=64000 Gres=gpu:2
 PartitionName=first Nodes=node Default=YES
 PartitionName=second Nodes=node
+PartitionName=urgent Nodes=node PriorityTier=2
 END
 echo "Name=gpu File=$state/gpu[0-1]" >"$state/gres.conf"
 printf '%s\n' CgroupPlugin=cgroup/v1 CgroupAutomount=no "CgroupMountpoint=$state/cgroup" >"$state/cgroup.conf"
 
 # Snakemake's job step drops SLURM_CONF before it calls srun.
 printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$state/bin/srun"
-# A poll that finds no job finished makes the next one ten seconds later, so ours wait for one.
-printf '#!/bin/sh\nwhile [ -n "$(%s -h)" ]; do sleep 0.3; done\nexec %s "$@"\n' \
-    "$(command -v squeue)" "$(command -v squeue)" >"$state/bin/squeue"
 chmod +x "$state"/bin/*
 export PATH=$state/bin:$PATH:/usr/sbin
 

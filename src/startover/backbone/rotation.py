@@ -39,7 +39,7 @@ class Rotation:
             return
         self.entry, self.piece = 2, max(1, min(piece, room // LEAST_PIECES) // 2)
         self.length = max(1, room // 2 // self.piece) * self.piece
-        entries = math.ceil(images * views / 2)
+        entries = images * math.ceil(views / 2)  # an odd last view enters with view 0 again
         # A window that lacks some images goes full circle. Otherwise those at the two ends of
         # the sequence would be held for less time than the others.
         self.travel = entries if self.length < images else entries - self.length

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# What test_mishaps.py does on a cluster that forgets a job as soon as it can.
+set -euo pipefail
+here=$(dirname "$0")
+
+make() {
+    exec snakemake "$@" --snakefile "$here/mishaps.smk" --profile "$here/../../slurm" \
+        --seconds-between-status-checks 1 --latency-wait 2
+}
+await() { until "$@"; do kill -0 $workflow; sleep 0.1; done; }
+queue_is_empty() { [[ -z $(squeue --noheader --states=all) ]]; }
+
+# Pre-emption without requeueing, with no retry to spend.
+make preempted/done --retries 0 >preempted.txt 2>&1 &
+workflow=$!
+await test -s preempted/attempts
+srun --partition urgent --exclusive true
+wait $workflow
+
+# Jobs that end and are forgotten between two polls.
+make {succeeding,interrupted}/done --retries 0 --nolock >forgotten.txt 2>&1 &
+workflow=$!
+make failing/done --nolock >failing.txt 2>&1 &
+other=$!
+await test -s succeeding/attempts -a -s failing/attempts -a -e interrupted/checkpoint.safetensors
+kill -STOP $workflow $other
+touch {succeeding,failing}/go
+scancel --signal KILL --full "$(cat interrupted/attempts)"
+await queue_is_empty
+kill -CONT $workflow $other
+wait $workflow
+wait $other
+
+! (make mismatched/done >mismatched.txt 2>&1)
