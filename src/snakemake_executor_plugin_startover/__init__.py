@@ -16,11 +16,12 @@ from typing import Any
 import snakemake_executor_plugin_slurm as slurm
 from snakemake_interface_common.exceptions import WorkflowError
 
-from startover.errors import WRONG_BUILD
-from startover.files import CHECKPOINT
-from startover.gpus import SUBMITTED
-
 common_settings, ExecutorSettings = slurm.common_settings, slurm.ExecutorSettings
+
+# The package startover has these three too. Importing it here, when Snakemake starts, would put
+# the installed copy in the place of the one beside the Snakefile.
+WRONG_BUILD = "This build of torch does not suit the GPU"
+CHECKPOINT, SUBMITTED = "checkpoint.safetensors", "STARTOVER_SUBMITTED"
 
 FORGOTTEN = "unknown, because Slurm has forgotten the job"
 INTERRUPTED = {"TIMEOUT", "NODE_FAIL", FORGOTTEN}
