@@ -15,7 +15,7 @@ EXTRAS := $(EXTRAS),cuda$(CUDA)
 INSTALLED := $(INSTALLED)-$(CUDA)
 endif
 
-.PHONY: demo install gpu-check test lint format envs
+.PHONY: demo install gpu-check test quick-test lint format config envs
 
 demo: $(INSTALLED)
 	$(BIN)/startover demo
@@ -38,6 +38,9 @@ gpu-check: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
+quick-test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -49,6 +52,9 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/snakefmt Snakefile workflow
+
+config: $(INSTALLED)
+	$(BIN)/python -m workflow.render_config
 
 envs:
 	$(PYTHON) envs/render.py

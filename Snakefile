@@ -8,7 +8,8 @@ min_version("9.27")
 configfile: f"{workflow.current_basedir}/config.yaml"
 
 
-include: "workflow/rules/common.smk"
+include: "workflow/rules/functions/steps.smk"  # how a rule runs its stage, and when it runs again
+include: "workflow/rules/functions/paths.smk"  # where files lie
 
 
 rule all:
@@ -16,11 +17,12 @@ rule all:
         "results/cub/simgcd_sel/acc.json",
 
 
-include: "workflow/rules/data.smk"  # backbone, download, images, manifest, truth, bank
-include: "workflow/rules/training.smk"  # baseline, features, predict, retrain
-include: "workflow/rules/clustering.smk"  # count, cluster, adopt
-include: "workflow/rules/selection.smk"  # score, select, round, validate, choose, sample
-include: "workflow/rules/discover.smk"  # group, adapt
-include: "workflow/rules/results.smk"  # collect, collect_rounds, evaluate, report, pack, publish
-include: "workflow/rules/jobs.smk"  # the short steps again, for large data
-include: "workflow/rules/paper.smk"  # time_search, tabulate, table1 to table7, figure2
+include: "workflow/rules/data.smk"  # from image files to their features
+include: "workflow/rules/baseline.smk"  # the paper's Figure 1: train a baseline,
+include: "workflow/rules/selection.smk"  # select the cleanest images of its new clusters,
+include: "workflow/rules/retraining.smk"  # and start over with them
+include: "workflow/rules/discover.smk"  # our own method
+include: "workflow/rules/results.smk"  # all seeds together: tables, accuracy, report and model
+include: "workflow/rules/publishing.smk"  # the configured result, at its fixed paths
+include: "workflow/rules/paper.smk"  # the paper's tables
+include: "workflow/rules/large.smk"  # short steps that are long on large data

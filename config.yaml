@@ -1,29 +1,26 @@
 # Every setting, with its default. docs/settings.md says more.
-# Override single ones with `--config gamma=0.5`, or with `--configfile FILE`,
+# Change them here, with `--config gamma=0.5`, or with `--configfile FILE`,
 # which needs only the keys that differ.
 
 backbone: vit_base_patch16_224.dino  # a timm DINO or DINOv2 ViT
 image_size: 224                      # pixels; a multiple of the backbone's patch size
-views: 8                             # banked views of each image, centre crop included; or live
-bank_dir: null                       # where banks are kept; null means results/_banks
-window_gb: auto                      # of the bank that a training holds at a time; auto: 10 on a GPU, 2 on a CPU
-max_job_minutes: 720                 # the most time that a job asks a cluster for
+views: 8                             # stored crops of each image, the centre crop included; or live
+bank_dir: null                       # where the crops are stored; null means results/_banks
+window_gb: auto                      # of crops that a training holds at a time; auto: 10 on a GPU, 2 on a CPU
 device: auto                         # auto, cpu or cuda
-seeds: [0, 1, 2]
-
+precision: float32                   # of the paper's trainings; bfloat16 is quicker where the device has it
+max_job_minutes: 720                 # the most time that a job asks a cluster for
+seeds: [0, 1, 2]                     # one whole run of the method each
 method: discover                     # what `startover run` runs; a Snakemake target names its own
 discover_rounds: 3                   # how often `discover` starts over; 0 trains nothing
-
-# The paper's methods.
-block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
 gamma: auto                          # the quantile that sets the selection's size: 0 to 1, or auto
-baseline_epochs: 200
-rounds: 6
-round_epochs: 20
-retrain_epochs: 100
+block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
+baseline_epochs: 200                 # of the first training
+rounds: 6                            # of scoring, selecting and training the selector
+round_epochs: 20                     # of the selector, in each round
+retrain_epochs: 100                  # of the training that starts over
 strategy: neighbours                 # or, as in the paper's Table 3, unconstrained or random
 round_loss: both                     # or, as in its Table 5, supcon or ce alone
-
 paper_datasets: auto                 # those in the tables; auto: the ones that you added, or else the paper's
 sweep_neighbours: auto               # the K of table4; auto: the paper's, or a third to twice the dataset's K
 sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`

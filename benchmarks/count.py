@@ -15,16 +15,16 @@ from scipy.optimize import minimize_scalar
 
 from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.pretrained import export
 from startover.backbone.views import Cropper
 from startover.clustering.count import estimate_count
 from startover.clustering.kmeans import kmeans
+from startover.clustering.matching import matched
 from startover.datasets.benchmarks import cub
 from startover.datasets.split import labelled_half
-from startover.devices import choose_device
-from startover.evaluation.accuracy import matched
-from startover.files import content_hash
+from startover.io.files import content_hash
+from startover.io.images import ImageFile
+from startover.runtime.devices import choose_device
 
 BACKBONE, SIZE = "vit_small_patch16_224.dino", 224
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from startover.backbone.fill import fill
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.views import Source
+from startover.io.images import ImageFile
 from startover.training.loop import train
 from startover.training.network import load_network
 from startover.training.objectives import simgcd

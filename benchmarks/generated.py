@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from PIL import Image
 
-from startover.backbone.images import ImageFile
 from startover.backbone.packing import pack
 from startover.backbone.shards import write_shard
 from startover.backbone.views import unrounded
 from startover.datasets.benchmarks.classes import CUB
-from startover.files import content_hash
+from startover.io.files import content_hash
+from startover.io.images import ImageFile
 
 
 def generate_photo(path: Path, kind: int, number: int) -> ImageFile:

@@ -11,9 +11,9 @@ from PIL import Image
 from torchvision import transforms
 
 from startover.backbone.frozen import load_vit
-from startover.backbone.images import CROP_SHARE
 from startover.backbone.rotation import Rotation
-from startover.devices import half_precision
+from startover.io.images import CROP_SHARE
+from startover.runtime.devices import half_precision
 from startover.training.network import load_network
 from startover.training.objectives import simgcd
 from startover.training.schedule import batches

@@ -12,9 +12,9 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.scale import features_for
-from startover.files import content_hash
+from startover.io.files import content_hash
+from startover.io.tables import write_features, write_table
 from startover.stages import report
-from startover.tables import write_features, write_table
 
 
 def planted_report(out: Path, images: int, classes: int, photos: int | list[Path]) -> float:
@@ -56,10 +56,12 @@ def planted_report(out: Path, images: int, classes: int, photos: int | list[Path
         write_table(paths[name], table)
     write_features(paths["features"], ids["id"].tolist(), features_for(truth, 64, rng))
     about, started = (
-        {"dataset": "generated", "method": "none", "seed": 0, "settings": {}},
+        {"dataset": "generated", "method": "none", "seed": 0},
         time.time(),
     )
-    report.run(out=out, upright=True, about=about, pretrained=paths["features"], **paths)
+    report.run(
+        out=out, cropper={"upright": True}, about=about, pretrained=paths["features"], **paths
+    )
     return time.time() - started
 
 

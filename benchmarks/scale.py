@@ -18,11 +18,11 @@ import pandas as pd
 from startover.clustering.grouping import group
 from startover.clustering.kmeans import kmeans
 from startover.clustering.semi_supervised import semi_supervised_kmeans
+from startover.io.tables import write_table
 from startover.selection.neighbours import Neighbours, nearest_neighbours
 from startover.selection.scores import consistency_scores
 from startover.stages import evaluate, select
 from startover.stages.__main__ import peak_memory_mb
-from startover.tables import write_table
 
 NEIGHBOURS = 200
 SIZES = {5_994: 200, 13_000: 100, 130_000: 100, 1_280_000: 1000}  # images: classes

@@ -7,8 +7,6 @@ It takes about an hour on two cores with 50 classes, and 25 GB of disk.
 
 import argparse
 import json
-import os
-import shlex
 import shutil
 import statistics
 import subprocess
@@ -21,18 +19,19 @@ from typing import Any
 import pandas as pd
 import torch
 
-from benchmarks.engine import banking_speed, folded_steps, generate_bank
+from benchmarks.engine import banking_speed, folded_steps
+from benchmarks.generated import generate_bank
 from benchmarks.plain import plain_steps
 from startover.backbone.bank import DiskBank
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.pretrained import export
-from startover.backbone.shards import open_shard
 from startover.backbone.views import Cropper
+from startover.backbone.window import Window
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
-from startover.devices import choose_device
-from startover.files import read_json, write_json
+from startover.io.files import read_json, write_json
+from startover.io.images import ImageFile
+from startover.runtime.devices import choose_device
 from startover.training.schedule import steps_per_epoch
 
 SMALL, BASE = "vit_small_patch16_224.dino", "vit_base_patch16_224.dino"
@@ -56,13 +55,13 @@ class Benchmark:
 
     def plain(self, name: str) -> Any:
         paths = self.rows["path"].tolist()
-        return plain_steps(self.backbone(name), paths, self.labels, self.classes)
+        return plain_steps(self.backbone(name), paths, self.labels, self.classes, self.device)
 
     def step(self) -> dict[str, Any]:
         """ViT-B/16. The two loops take turns, so that they meet the same machine."""
         bank, images = self.work / "generated", self.rows["hash"].tolist()
         generate_bank(bank, images, 2, (197, 768))
-        source = DiskBank(bank, images, 2, self.device)
+        source = Window(DiskBank(bank, images, 2, self.device), None)
         ours = folded_steps(self.backbone(BASE), source, self.labels, self.classes)
         plain, folded = [], list(islice(ours, 3))
         for seconds in islice(self.plain(BASE), 2):
@@ -147,27 +146,8 @@ class Benchmark:
         self.snakemake()
         return {"seconds": [self.snakemake("--dry-run") for _ in range(5)]}
 
-    def memory(self) -> dict[str, Any]:
-        """The baseline's own command, for a few epochs, on its bank and on a tenfold one."""
-        self.snakemake()
-        steps = pd.read_parquet(self.work / RESULT / "steps.parquet").set_index("stage")
-        words = shlex.split(
-            read_json(self.work / steps["folder"]["baseline"] / "step.json")["command"]
-        )
-        source = json.loads(words[words.index("--source") + 1])
-        shape = open_shard(next((self.work / source["bank"]).glob("*.safetensors"))).shape
-        generate_bank(self.work / "tenfold", self.rows["hash"].tolist(), 10 * VIEWS, shape)
-        peaks = {}
-        for name, bank in ("once", source), ("tenfold", {"bank": "tenfold", "views": 10 * VIEWS}):
-            changed = [*words, "--out", "memory", "--epochs", "10", "--source", json.dumps(bank)]
-            environment = os.environ | {"PYTHONPATH": str(SNAKEFILE.parent / "src")}
-            subprocess.run(changed, cwd=self.work, env=environment, check=True)
-            peaks[name] = read_json(self.work / "memory" / "step.json")["peak_memory_mb"]
-        shutil.rmtree(self.work / "tenfold")
-        return peaks
 
-
-PARTS = ["step", "bank", "from_nothing", "another_gamma", "another_seed", "dry_run", "memory"]
+PARTS = ["step", "bank", "from_nothing", "another_gamma", "another_seed", "dry_run"]
 
 
 def main() -> None:

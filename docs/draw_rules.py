@@ -1,4 +1,4 @@
-"""Thin out Snakemake's rule graph for the README: DOT on standard input, DOT on standard output."""
+"""Thin out Snakemake's rule graph for the manual: DOT on standard input, DOT on standard output."""
 
 import re
 import sys
@@ -6,12 +6,12 @@ import sys
 graph = sys.stdin.read()
 names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
 edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
-# Nearly every rule reads the manifest, the backbone and the bank.
+# Nearly every rule reads the labels, the backbone and the bank.
 SHOWN = {
-    "manifest": {"baseline"},
+    "labels": {"baseline"},
     "backbone": {"bank"},
     "bank": {"baseline"},
-    "truth": {"evaluate"},
+    "manifest": {"evaluate"},
 }
 BACKWARDS = {("round", "score"), ("retrain", "predict")}
 HIDDEN = {"collect_rounds", "publish"}

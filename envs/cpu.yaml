@@ -6,12 +6,15 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - cyclopts>=4
+      - filelock>=3.25
       - jinja2>=3.1
       - matplotlib>=3.9
       - numpy>=2.0
       - pandas>=3.0
       - pillow>=11
       - pillow-heif>=0.20
+      - psutil>=6
       - pyarrow>=17
       - pydantic>=2.8
       - pygments>=2.15
@@ -24,4 +27,5 @@ dependencies:
       - timm>=1.0.20
       - torch>=2.9
       - torchvision>=0.24
+      - tqdm>=4.66
       - faiss-cpu>=1.12

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,12 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def shared_data():
-    folder = Path(os.environ.get("STARTOVER_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip(f"the benchmarks' lists are not in {folder}; STARTOVER_DATA names their folder")
-    return folder
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs a finished run, a cluster or a browser."""
+    for item in items:
+        if {"done", "user", "cluster", "installed"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

@@ -25,10 +25,11 @@ EARLY, LATE = 0.4, 1.15
 
 
 def records(work):
-    return {
-        str(p.parent.relative_to(work.folder)): p.read_text()
-        for p in work.folder.rglob("step.json")
+    """Of the steps that have ended. Copying to the fixed paths is no step that needs to be kept."""
+    texts = {
+        str(p.relative_to(work.folder)): p.read_text() for p in work.folder.rglob("logs/*.json")
     }
+    return {name: text for name, text in texts.items() if '"id"' in text and "publish" not in name}
 
 
 def moments(reference, stages, seed):

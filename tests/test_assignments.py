@@ -5,7 +5,7 @@ import pytest
 from startover.datasets import assignments
 from startover.datasets.entries import Entry
 from startover.errors import UserError
-from startover.tables import write_csv
+from startover.io.tables import write_csv
 from tests.test_clustering import planted
 from tests.workspace import ROOT
 

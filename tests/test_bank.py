@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,14 @@ from startover.backbone.bank import DiskBank
 from startover.backbone.fill import fill, missing_views
 from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile, decode, load_pixels
 from startover.backbone.live import LiveViews
 from startover.backbone.packing import pack, unpack
 from startover.backbone.shards import BANK_VERSION, open_shard
 from startover.backbone.views import Cropper, Request, unrounded
 from startover.backbone.window import Window
 from startover.errors import UserError
-from startover.files import content_hash
+from startover.io.files import content_hash
+from startover.io.images import ImageFile, decode, load_pixels
 from startover.stages import bank as bank_stage
 
 CPU = torch.device("cpu")
@@ -43,7 +44,7 @@ def files(tmp_path, monkeypatch):
 
 
 def grow(bank, files, views, frozen):
-    missing = missing_views(bank, dict.fromkeys(files, views))
+    missing = missing_views(bank, {file: list(range(views)) for file in files})
     fill(bank, missing, frozen)
     return sum(map(len, missing.values()))
 
@@ -102,13 +103,12 @@ def test_the_tokens_are_those_that_this_version_of_the_bank_has_always_held(tmp_
 
 def test_the_jobs_of_a_bank_make_every_view_once(tmp_path, files, backbone):
     images = pd.DataFrame(files).assign(trained=[True] * 5 + [False])
-    images.to_parquet(tmp_path / "images.parquet")
+    images.rename(columns={"path": "id"}).to_parquet(tmp_path / "images.parquet")
     paths = {"images": tmp_path / "images.parquet", "vit": backbone / "vit.safetensors"}
-    options = {"bank": tmp_path / "bank", "views": 3, "cropper": asdict(CROPPER), "device": "cpu"}
-    for part in range(2):
-        bank_stage.run(
-            out=tmp_path / str(part), part=part, parts=2, backbone="dino", **paths, **options
-        )
+    options = {"bank": tmp_path / "bank", "cropper": asdict(CROPPER), "device": "cpu"}
+    options |= {"out": tmp_path, "root": "/", "backbone": "dino", "parts": 2}
+    for views, part in product([None, 3], range(2)):
+        bank_stage.run(views=views, part=part, **paths, **options)
     stored = [tuple(view) for path in options["bank"].iterdir() for view in open_shard(path).views]
     expected = [(file.hash, view) for file in files[:5] for view in range(3)]
     assert sorted(stored) == sorted([*expected, (files[5].hash, 0)])

@@ -23,13 +23,20 @@ from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
 from startover.datasets.benchmarks.download import download
 from startover.datasets.entries import Sizes
 from startover.errors import UserError
-from startover.plan.project import Project
+from startover.io.files import digest
+from startover.runs.project import Project
+from tests import published_lists
 from tests.workspace import Workspace
 
 
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def lists(tmp_path_factory):
+    return published_lists.write(tmp_path_factory.mktemp("lists"))
 
 
 def touch(folder, names):
@@ -51,8 +58,8 @@ def splits(listing):
         ("pets", 942, 2738, 19),
     ],
 )
-def test_the_real_lists_give_the_published_split(shared_data, layout, labelled, unlabelled, old):
-    listing = BENCHMARKS[layout].read(shared_data / "lists" / layout)
+def test_the_real_lists_give_the_published_split(lists, layout, labelled, unlabelled, old):
+    listing = BENCHMARKS[layout].read(lists / layout)
     assert (splits(listing)["labelled"], splits(listing)["unlabelled"]) == (labelled, unlabelled)
     assert shortfall(layout, listing.sizes) is None
     names = {entry.label for entry in listing.entries if entry.split == "labelled"}
@@ -60,22 +67,23 @@ def test_the_real_lists_give_the_published_split(shared_data, layout, labelled, 
     assert {entry.label for entry in listing.entries if entry.split == "validation"} == names
 
 
-def test_cars_labels_the_published_images_and_needs_no_test_split(shared_data, tmp_path):
-    shutil.copytree(shared_data / "lists/scars", tmp_path / "cars", ignore=lambda *_: [cars.TEST])
+def test_cars_labels_the_published_images_and_needs_no_test_split(lists, tmp_path):
+    shutil.copytree(lists / "scars", tmp_path / "cars", ignore=lambda *_: [cars.TEST])
     listing = cars.read(tmp_path / "cars")
     lowest = sorted(entry.id for entry in listing.entries if entry.split == "labelled")[:5]
     assert lowest == [f"cars_train/{number:05}.jpg" for number in (4, 5, 8, 9, 12)]
     assert (splits(listing)["validation"], shortfall("scars", listing.sizes)) == (0, None)
 
 
-def test_the_shipped_classes_are_the_published_ones(shared_data):
-    def published(name, key="old"):
-        return json.loads((shared_data / "splits" / f"{name}.json").read_text())[key]
-
-    assert {number + 1 for number in published("cub")} == classes.CUB
-    assert {number + 1 for number in published("scars")} == classes.CARS
-    assert set(published("aircraft")) == classes.AIRCRAFT
-    assert set(published("imagenet_100", "wnids")) == classes.IMAGENET_100
+def test_the_shipped_classes_are_the_published_ones():
+    """The digests are of the lists of GCD and the Semantic Shift Benchmark."""
+    shipped = [classes.CUB, classes.CARS, classes.AIRCRAFT, classes.IMAGENET_100]
+    assert [digest(sorted(each)) for each in shipped] == [
+        "95f29417d573",
+        "b65c544176af",
+        "5e1ba509abe5",
+        "51e1dab8814d",
+    ]
 
 
 def test_herbarium_ranks_its_folders_as_text(tmp_path):
@@ -146,20 +154,19 @@ def test_cifar10_takes_its_batches_in_order(tmp_path):
 def test_an_incomplete_copy_is_refused_under_the_benchmarks_name_and_marked_under_another(tmp_path):
     write_cifar100(tmp_path / "cifar")
     copy = {"layout": "cifar100", "path": "cifar"}
-    project = Project({"datasets": {"cifar100": copy, "part": copy}}, "cache")
+    project = Project({"datasets": {"cifar100": copy, "part": copy}})
     with pytest.raises(UserError, match="not all of cifar100: it has 200 of 50,000 training"):
-        project.data("cifar100")
-    about = project.finals("part", "simgcd")[-1].settings["about"]
-    assert about["benchmark"] is None
-    assert about["subset"].startswith("200 of 50,000")
-    assert about["settings"]["entropy_weight"] == 4
+        project.facts("cifar100")
+    part = project.facts("part")
+    assert (part.benchmark, part.entropy_weight) == (None, 4)
+    assert part.survey.shortfall.startswith("200 of 50,000")
 
 
-def test_a_cut_off_cub_list_or_a_missing_image_is_refused(shared_data, tmp_path):
+def test_a_cut_off_cub_list_or_a_missing_image_is_refused(lists, tmp_path):
     for name in cub.LISTS:
-        shutil.copyfile(shared_data / "lists" / "cub" / name, tmp_path / name)
+        shutil.copyfile(lists / "cub" / name, tmp_path / name)
     with pytest.raises(UserError, match="lists files that cannot be read"):
-        Project({"datasets": {"cub": {"path": str(tmp_path)}}}, "cache").data("cub")
+        Project({"datasets": {"cub": {"path": str(tmp_path)}}}).facts("cub")
     (tmp_path / "train_test_split.txt").write_text("1 0\n")
     with pytest.raises(UserError, match=r"train_test_split\.txt does not agree .* image 2"):
         cub.read(tmp_path)
@@ -168,7 +175,7 @@ def test_a_cut_off_cub_list_or_a_missing_image_is_refused(shared_data, tmp_path)
 @pytest.mark.parametrize("name", ["scars", "imagenet_100", "imagenet_1k", "herbarium_19"])
 def test_without_a_public_download_the_error_says_what_to_get(name):
     with pytest.raises(UserError, match=r"is not at /.*/data/.* Get \S+\.(tar|tgz)"):
-        Project({}, "cache").downloads(name, "simgcd/acc.json")
+        Project({}).must_download(name)
 
 
 @pytest.fixture
@@ -208,6 +215,7 @@ def write_cub(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_an_absent_benchmark_is_fetched_and_the_run_goes_on(tmp_path, serve):
     url, md5 = serve(write_cub(tmp_path / "CUB_200_2011"))
     work = Workspace(tmp_path / "clone")
@@ -222,7 +230,7 @@ def test_an_absent_benchmark_is_fetched_and_the_run_goes_on(tmp_path, serve):
     assert "download" in work.attempt("cub/simgcd_sel/acc.json", "--dry-run").stdout
     result = work.attempt("cub/simgcd/acc.json")
     assert result.returncode == 0, result.stdout
-    assert "bank: 12 of 12 views are new" in result.stdout
+    assert "bank: 8 of 8 views are new" in result.stdout
     assert [path.name for path in work.folder.glob("data/*")] == ["CUB_200_2011"]
 
     assert (

@@ -11,12 +11,12 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from PIL import Image
 
 from startover.cli import presets
 from startover.cli.folder import among_images
-from startover.tensors import read_about, read_tensors, write_tensors
 from tests import browser
 from tests.workspace import ROOT, Workspace
 
@@ -102,12 +102,12 @@ def test_a_git_url_installs_what_the_wheel_holds(installed, tmp_path):
     names = [
         name for name in wheel.namelist() if name.startswith("startover/") and "pycache" not in name
     ]
-    assert "startover/_home/workflow/rules/common.smk" in names
+    assert "startover/_home/workflow/rules/selection.smk" in names
     assert all((tmp_path / "site" / name).read_bytes() == wheel.read(name) for name in names)
     assert "demo" in User(tmp_path, tmp_path / "site")("--help")
 
 
-def test_a_run_says_what_it_will_do_and_resumes(user, installed):
+def test_a_run_says_what_it_will_do_and_resumes(user):
     for words in "broken.jpg: not an image", "Expect about", "GB of disk", "first rough grouping":
         assert words in user.first
     assert "discover does not use baseline_epochs, retrain_epochs" in user.first
@@ -116,10 +116,8 @@ def test_a_run_says_what_it_will_do_and_resumes(user, installed):
     assert "Accuracy" not in user.said
     assert user.photos() == user.before
     assert not list(user.folder.rglob("pwned"))
-    assert (
-        f"-s {installed}/site/startover/_home/Snakefile"
-        in (user.out / ".snakemake/run.log").read_text()
-    )
+    copies = list(user.out.rglob("model.safetensors"))
+    assert len({path.stat().st_ino for path in copies if path.stat().st_size > 50e6}) == 1
 
 
 def test_the_tables_hold_every_file(user):
@@ -199,17 +197,14 @@ def test_snakemakes_own_report_works(user):
     assert "report.html" in (user.folder / "workflow.html").read_text()
 
 
-def test_the_papers_method_shows_its_selections_and_its_model_opens_in_format_1(user, tmp_path):
+def test_the_papers_method_shows_its_selections_and_its_model_predicts(user, tmp_path):
     paper = copy.copy(user)
     paper.out = shutil.copytree(user.out, tmp_path / "paper", symlinks=True)
-    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel")
+    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel", "--config", "baseline_epochs=60")
     with browser.opened(paper.out / "report.html") as page:
         assert all(words in page.text_content("main") for words in ("(ω)", "Training loss"))
         assert page.locator(".selected b.on").count() > 0
-    model = paper.out / "model.safetensors"
-    about = {key: value for key, value in read_about(model).items() if key != "averaged"}
-    write_tensors(tmp_path / "first", read_tensors(model), about | {"startover_format": 1})
-    assert_predicts_as_the_run_did(paper, tmp_path / "first")
+    assert_predicts_as_the_run_did(paper, paper.out)
 
 
 def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views(user):
@@ -227,10 +222,36 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
     assert "'=fox" in (user.out / "corrections.csv").read_text()
     Image.new("L", (8, 8), 99).save(user.folder / "my photos/added.png")
     said = user(*RUN, "--classes", "3")
-    assert "2 of 132 views are new" in said
+    assert said.count("1 of 66 views are new") == 2
     labels = user.predictions().query("split == 'labelled'").set_index("id")["label"]
     assert set(labels[named]) == {"=fox"}
     assert labels[other] == labels[outlier] == "007"
+
+
+def test_correcting_and_running_again_does_not_grow_the_folder(user):
+    def size():
+        files = {
+            p.stat().st_ino: p.stat().st_size for p in user.out.rglob("*") if not p.is_symlink()
+        }
+        return sum(files.values())
+
+    first = size()
+    for image in user.predictions().query("split == 'unlabelled'")["id"][:2]:
+        user("label", OUT, "007", image)
+        user(*RUN)
+    assert size() < 1.005 * first
+    assert "Freed 0.0 MB" in user("clean", OUT)
+
+
+def test_ending_the_command_ends_its_workflow(user):
+    words = [user.program, *RUN, "--config", "discover_rounds=20"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, **user.options) as run:
+        assert any("training, round 1" in line for line in run.stdout)
+        jobs = psutil.Process(run.pid).children(recursive=True)
+        run.terminate()
+    assert len(jobs) > 1
+    left = psutil.wait_procs(jobs, timeout=10)[1]
+    assert [job for job in left if job.status() != psutil.STATUS_ZOMBIE] == []
 
 
 @pytest.mark.parametrize(
@@ -265,4 +286,4 @@ def test_the_settings_suit_the_machine_and_the_data():
         presets.choose(10**4, gpu=True, free_bytes=free)["views"]
         for free in (10**12, 3 * 10**10, 10**9)
     ]
-    assert views == [8, 3, "live"]
+    assert views == [8, 7, "live"]

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from scipy.sparse import block_diag
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from startover.backbone.images import ImageFile
 from startover.clustering import grouping, whitening
 from startover.clustering.grouping import group
+from startover.clustering.matching import matched
 from startover.clustering.sample import sample_rows
 from startover.clustering.semi_supervised import semi_supervised_kmeans
 from startover.clustering.spectral import cohesion, leading_eigenvectors, neighbour_graph
-from startover.evaluation.accuracy import matched
-from startover.files import content_hash
+from startover.io.files import content_hash
+from startover.io.images import ImageFile
 from startover.portable import Model
 from startover.stages.adapt import schedule, surest
 from tests.test_clustering import planted

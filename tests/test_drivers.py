@@ -9,11 +9,11 @@ import torch
 
 from benchmarks.gpu import __main__ as gpu_check
 from benchmarks.gpu import routines
-from startover import devices
+from startover.runtime import devices
 from tests import system
 from tests.workspace import ROOT, Workspace
 
-CHOOSE = "from startover.devices import choose_device; print(choose_device('auto'))"
+CHOOSE = "from startover.runtime.devices import choose_device; print(choose_device('auto'))"
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="the real driver would answer")
 
 
@@ -42,6 +42,7 @@ def choose(environment):
 
 
 @without_gpu
+@pytest.mark.slow
 def test_a_driver_too_old_for_torch_is_an_error_with_its_remedy(tmp_path):
     environment = old_driver(tmp_path / "driver")
     said = choose(environment)
@@ -51,6 +52,7 @@ def test_a_driver_too_old_for_torch_is_an_error_with_its_remedy(tmp_path):
 
 
 @without_gpu
+@pytest.mark.slow
 def test_the_steps_of_a_login_node_leave_its_broken_driver_alone(tmp_path, monkeypatch):
     work = Workspace(tmp_path).populate()
     work.configure(device="cpu", baseline_epochs=1, rounds=1)
@@ -59,7 +61,7 @@ def test_the_steps_of_a_login_node_leave_its_broken_driver_alone(tmp_path, monke
     crash = "void abort(void); int cuDriverGetVersion() { abort(); } int cuInit() { abort(); }"
     for name, value in machine(tmp_path / "driver", "exit 18", crash).items():
         monkeypatch.setenv(name, value)
-    assert set(work.make("simgcd_sel", "--until", "select", "--omit-from", "round")) >= {
+    assert set(work.jobs("simgcd_sel/gamma-1/seed-0/round-1/scores.parquet")) == {
         "features",
         "score",
     }
@@ -75,6 +77,7 @@ def test_a_card_without_bfloat16_of_its_own_gets_float16(monkeypatch, native, ex
     assert devices.half_precision(torch.device("cuda")).fast_dtype == expected
 
 
+@pytest.mark.slow
 def test_the_gpu_check_runs_small_on_the_cpu(capsys):
     assert gpu_check.main(["--device", "cpu"]) == 0
     printed = capsys.readouterr().out

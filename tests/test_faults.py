@@ -59,10 +59,10 @@ def test_a_full_disk_names_the_file_and_the_run_goes_on_when_there_is_room(done,
     ("patterns", "redone"),
     [
         (["tiny/simgcd/*.parquet"], {"publish"}),
-        (["tiny/**/collect-*/predictions.parquet"], {"collect", "evaluate", "publish"}),
+        (["tiny/simgcd/all-seeds/predictions.parquet"], {"collect", "evaluate", "publish"}),
         (
             ["_banks/*/*.safetensors", "tiny/**/features.parquet"],
-            {"images", "bank", "features", "predict", "collect", "evaluate", "publish"},
+            {"bank", "baseline", "features", "predict", "collect", "evaluate", "publish"},
         ),
     ],
 )
@@ -98,13 +98,17 @@ def test_a_step_made_again_by_force_renews_what_follows_even_in_a_later_run(done
     assert set(work.make("simgcd")) == later
 
 
+@pytest.mark.slow
 def test_a_bank_that_will_not_fit_stops_the_run_at_once(tmp_path):
     work = Workspace(tmp_path).populate()
-    assert "needs 0.00 GB more for 3 views" in work.attempt("tiny/simgcd/acc.json", "-n").stdout
+    assert (
+        "needs 0.00 GB more for the other crops"
+        in work.attempt("tiny/simgcd/acc.json", "-n").stdout
+    )
     work.configure(backbone="vit_base_patch8_224.dino", image_size=2048, views=1024)
     result = work.attempt("tiny/simgcd/acc.json")
     assert result.returncode != 0
-    size = 65 * 1024 * (256**2 + 1 + 8) * 768
+    size = 65 * 1023 * (256**2 + 1 + 8) * 768
     for words in f"{size / 1e9:,.2f} GB more", "fewer views", "bank_dir", "views: live":
         assert words in result.stdout
     assert not (tmp_path / "results").exists()
@@ -131,3 +135,7 @@ def test_the_workflow_serves_as_a_module(done, tmp_path):
     subprocess.run([sys.executable, "-m", "snakemake", "-c1"], cwd=work.folder, check=True)
     found = pd.read_parquet(work.folder / "mine.parquet").drop(columns="path")
     assert_frame_equal(found, done.predictions("simgcd"), check_exact=True)
+    again = subprocess.run(
+        [sys.executable, "-m", "snakemake", "-n"], cwd=work.folder, capture_output=True, text=True
+    )
+    assert "Nothing to be done" in again.stdout + again.stderr

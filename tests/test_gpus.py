@@ -13,19 +13,17 @@ import pytest
 import torch
 from timm import create_model
 
-from startover import gpus
 from startover.cli.driver import driving
 from startover.errors import UserError
-from startover.plan import disk, resources
-from startover.plan.experiments import table_step
-from startover.plan.step import lineage
+from startover.runs import disk, resources
+from startover.runtime import gpus
 from startover.selection import neighbours
 from tests.test_paper import benchmark
 from tests.workspace import ROOT
 
 CLAIM = """
 import logging, sys
-from startover import gpus
+from startover.runtime import gpus
 logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
 print(gpus.claim(int(sys.argv[1]), 3), flush=True)
 input()
@@ -106,22 +104,14 @@ def test_a_long_search_that_was_given_a_gpu_does_not_crawl(monkeypatch):
     assert not neighbours.gpu_allowed("cpu", 50_000)
 
 
-def test_a_large_dataset_sends_only_its_own_short_steps_to_the_queue():
-    steps = lineage(table_step("table3", [benchmark("cub"), benchmark("cifar100")]))
-    queued = {(step.folder.split("/")[1], step.stage) for step in steps if step.job}
-    stages = ("images", "features", "predict", "score", "validate")
-    assert queued == {("cifar100", stage) for stage in stages}
-
-
 def test_requests_follow_the_size_of_the_data():
     cub, imagenet = benchmark("cub"), benchmark("imagenet_1k", views="live")
-    stages = ("baseline", "features", "score", "select", "validate")
-    assert [resources.gpus(stage, cub) for stage in stages] == [1, 0, 0, 0, 0]
-    assert [resources.gpus(stage, imagenet) for stage in stages] == [8, 1, 1, 0, 0]
-    assert [resources.gpus(stage, imagenet) for stage in ("adapt", "group")] == [1, 0]
-    for stage in (*stages, "adapt", "group"):
-        assert resources.memory_mb(stage, cub) < resources.memory_mb(stage, imagenet)
-        assert resources.minutes(stage, cub) < resources.minutes(stage, imagenet)
+    assert (cub.processes, imagenet.processes) == (1, 8)
+    assert 8 * resources.training_megabytes(cub) < resources.training_megabytes(imagenet)
+    assert (
+        resources.training_minutes(cub, 200) < 10 < 720 < resources.training_minutes(imagenet, 200)
+    )
+    assert resources.search_minutes(cub) < 1 < resources.search_minutes(imagenet)
 
 
 @pytest.mark.parametrize(

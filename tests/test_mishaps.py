@@ -9,7 +9,7 @@ from tests.test_drivers import CHOOSE, old_driver, without_gpu
 from tests.test_slurm import need_slurm, run
 from tests.workspace import ROOT
 
-pytestmark = without_gpu
+pytestmark = [without_gpu, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

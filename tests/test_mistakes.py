@@ -3,10 +3,12 @@
 import pytest
 import yaml
 
-from startover.config import DatasetSettings, Settings, check_settings
+from envs.render import render
 from startover.errors import UserError
-from startover.files import atomic
+from startover.io.files import atomic
+from startover.runs.settings import DatasetSettings, Settings, check_settings
 from tests.workspace import ROOT, Workspace
+from workflow import render_config
 
 DEFAULTS = yaml.safe_load((ROOT / "config.yaml").read_text())
 TARGET = "tiny/simgcd_sel/acc.json"
@@ -26,13 +28,14 @@ def tiny(**changes):
         ("tiny/simgdc/acc.json", {}, "no method 'simgdc'. Choose from: kmeans, gcd,"),
         ("tiny/simgcd/acc.jsn", {}, "Did you mean 'simgcd/acc.json'?"),
         ("scars/simgcd/acc.json", {}, "stanford_cars. Put it there or change datasets.scars.path"),
-        ("_paper/table8.md", {}, "Did you mean 'table"),
+        ("_paper/table8.md", {}, "no table 'table8'. Did you mean 'table"),
         ("tiny/own/acc.json", tiny(classes=5, baselines={"own": "no.csv"}), "no.csv is not a file"),
         (TARGET, tiny(), "Set datasets.tiny.classes"),
         (TARGET, tiny(classes=2), "no new cluster"),
         (TARGET, tiny(layout="cub", path="my photos"), "lacks images.txt"),
     ],
 )
+@pytest.mark.slow
 def test_the_workflow_stops_before_any_work(tmp_path, target, changes, message):
     work = Workspace(tmp_path).populate()
     work.configure(**changes)
@@ -85,6 +88,14 @@ def test_every_setting_is_documented():
     assert set(DEFAULTS) == set(Settings.model_fields)
     assert [name for name in DEFAULTS if f"`{name}`" not in manual] == []
     assert [name for name in DatasetSettings.model_fields if f"`{name}`" not in manual] == []
+
+
+def test_the_file_of_defaults_and_the_conda_files_are_up_to_date():
+    assert (ROOT / "config.yaml").read_text() == render_config.render(), "run `make config`"
+    for extra in "cpu", "gpu":
+        text = (ROOT / "envs" / f"{extra}.yaml").read_text()
+        assert text == render(extra), "run `make envs`"
+        assert text.count("faiss") == text.count(f"faiss-{extra}") == 1
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -1,20 +1,20 @@
 """The other methods, the experiments, and a user's own baseline."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
-from startover.config import check_settings
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import Survey
 from startover.evaluation import published
 from startover.evaluation.comparison import compare
-from startover.plan.data import Data
-from startover.plan.experiments import EXPERIMENTS, datasets_of, table_step
-from startover.plan.step import lineage
+from startover.runs.experiments import EXPERIMENTS, datasets_of
+from startover.runs.facts import Facts
+from startover.runs.settings import check_settings
 from startover.stages import tabulate
 from tests.workspace import TINY, Workspace, assert_documented
 
@@ -26,13 +26,23 @@ RESULT |= {"seconds": 1.0, "images": 2, "neighbours": 3, "device": "CPU"}
 def benchmark(name, **changes):
     size, _, classes = BENCHMARKS[name].sizes
     prints = dict.fromkeys(["images", "paths", "labels", "truth", "skipped"], name)
-    survey = Survey(prints, size // 4, size - size // 4, classes // 2, classes, True, None)
-    return Data(name, check_settings(changes), survey, "cache")
+    survey = Survey(prints, "", size // 4, size - size // 4, classes // 2, classes, True, None)
+    return Facts(name, check_settings(changes), survey)
+
+
+def rows_and_results(name, datasets):
+    rows, results = [], []
+    for facts in datasets:
+        for label, _, changes in EXPERIMENTS[name].rows(facts):
+            row = {"dataset": facts.name, "row": label, "layout": facts.layout}
+            rows.append(row | {"benchmark": facts.benchmark, "varies": list(changes)})
+            names = [*published.SETTINGS, "neighbours", "entropy_weight", "processes", "classes"]
+            results.append(RESULT | {"settings": {key: getattr(facts, key) for key in names}})
+    return rows, results
 
 
 def table(name, datasets):
-    step = table_step(name, datasets).settings
-    return compare(name, step["rows"], [RESULT] * len(step["rows"]), step["layouts"])
+    return compare(name, *rows_and_results(name, datasets), [facts.layout for facts in datasets])
 
 
 @pytest.mark.parametrize("name", published.FIGURES)
@@ -55,23 +65,26 @@ def test_other_settings_or_a_subset_are_not_compared_with_the_paper(changes):
 
 
 def test_the_markdown_marks_what_the_paper_only_quotes(tmp_path):
-    step = table_step("table1", [benchmark("cub")])
-    (tmp_path / "acc.json").write_text(json.dumps(RESULT | {"dataset": "cub"}))
-    tabulate.run(out=tmp_path, results=[tmp_path / "acc.json"] * 7, **step.settings)
-    text = (tmp_path / "table.md").read_text()
-    assert "| simgcd_sel | 1.0 ± 1.0 | 2.0 ± 2.0 | 3.0 ± 3.0 | 1 | 9 | 65.1 / 66.2 / 64.5 |" in text
+    rows, results = rows_and_results("table1", [benchmark("cub")])
+    (tmp_path / "acc.json").write_text(json.dumps(results[0] | {"dataset": "cub"}))
+    look = {"table": "table1", "title": "Table 1", "sweep": False}
+    tabulate.run(out=tmp_path, results=[tmp_path / "acc.json"] * 7, rows=rows, **look)
+    text = (tmp_path / "table1.md").read_text()
+    assert (
+        "| simgcd_sel | 1.0 ± 1.0 | 2.0 ± 2.0 | 3.0 ± 3.0 | 1 | 200 | 65.1 / 66.2 / 64.5 |" in text
+    )
     assert "| DCCL (quoted by the paper) | 63.5 / 60.8 / 64.9 |" in text
 
 
-def test_the_experiments_share_all_that_they_have_in_common():
-    data = benchmark("cub", seeds=[0])
-    steps = lineage(*(table_step(name, [data]) for name in EXPERIMENTS))
-    assert len({step.key for step in steps}) == len(steps)
-    stages = Counter(step.stage for step in steps)
-    assert stages["bank"] == len(data.bank_parts)
+@pytest.mark.slow
+def test_the_experiments_share_all_that_they_have_in_common(tmp_path):
+    work = Workspace(tmp_path).populate()
+    result = work.attempt("tiny/count.json", "--dry-run", more=list(EXPERIMENTS))
+    stages = Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
+    assert stages["bank"] == 2
     assert stages["baseline"] == 5  # GCD; SimGCD, its two controls, and with an estimated count
     # Ours and GCD's; unconstrained; four K; two losses; an estimated count; five gammas.
-    assert stages["round"] == 6 * (2 + 1 + 4 + 2 + 1 + 5)
+    assert stages["round"] == TINY["rounds"] * (2 + 1 + 4 + 2 + 1 + 5)
 
 
 def test_the_tables_cover_the_datasets_that_the_user_added():
@@ -88,6 +101,7 @@ def done(tmp_path_factory):
     targets += [f"results/tiny/{name}/acc.json" for name in ("own", "kmeans", "gcd_all", "gcd_sel")]
     result = work.attempt("tiny/counts.parquet", more=targets)
     assert result.returncode == 0, result.stdout
+    assert "Nothing to be done" in work.attempt("tiny/counts.parquet", more=targets).stdout
     return work
 
 
@@ -111,14 +125,13 @@ def test_a_table_shows_the_methods_own_results_in_three_forms(done):
 
 
 def test_the_strategies_select_what_they_say(done):
-    steps = done.folder / "results/tiny/steps"
-    baseline = pd.read_parquet(next(steps.glob("simgcd/*/predict-*/predictions.parquet")))
-    scores = pd.read_parquet(next(steps.glob("simgcd/*/score-*/scores.parquet")))
+    baseline = done.table("predictions", "simgcd/seed-0")
+    scores = done.table("scores", "simgcd_sel/gamma-auto/seed-0/round-1")
     counts = shown(done, "table3")["selected"]
     assert counts["unconstrained"] == len(scores.query("cluster >= 2 and cluster == corrected"))
     assert 0 < counts["random"] == counts["neighbours"] < counts["unconstrained"]
     assert shown(done, "table1")["selected"]["simgcd_all"] == (baseline["cluster"] >= 2).sum()
-    drawn = pd.read_parquet(next(steps.glob("simgcd_sel/*/*/sample-*/selected.parquet")))
+    drawn = done.table("selected", "simgcd_sel/gamma-auto/strategy-random")
     assert len(drawn.merge(baseline, on=["id", "cluster"])) == len(drawn)
 
 
@@ -129,7 +142,7 @@ def test_gcd_holds_the_selected_images_fixed(done, method):
 
 
 def test_the_best_rounds_retraining_is_not_done_twice(done):
-    logs = [path.read_text() for path in done.folder.glob("results/tiny/**/retrain-*/log.txt")]
+    logs = [path.read_text() for path in done.folder.glob("results/tiny/**/logs/retrain.log")]
     assert sum("which is copied" in log for log in logs) == 1
     assert shown(done, "figure2")["all"].nunique() == 1
 

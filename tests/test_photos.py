@@ -2,20 +2,19 @@
 
 import os
 import struct
-import subprocess
-import sys
 import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from startover.backbone.images import ImageFile, decode, load_pixels
 from startover.cli.export import plain_name
 from startover.datasets.survey import load
 from startover.errors import UserError
-from startover.files import content_hash
-from startover.plan.project import Project
+from startover.io.files import content_hash
+from startover.io.images import ImageFile, decode, load_pixels
+from startover.runs.project import Project
+from startover.stages import images
 
 GREY = np.kron([[40, 120], [200, 250]], np.ones((24, 40))).astype(np.uint8)
 PICTURE = Image.fromarray(GREY).convert("RGB")
@@ -163,15 +162,11 @@ def test_a_benchmark_with_an_unreadable_image_stops(tmp_path, monkeypatch):
         *(f"small-{s}/{c}/{n}.png" for s in ("train", "validation") for c in "ab" for n in "12"),
     )
     (tmp_path / "h/small-train/b/1.png").write_text("no picture")
-    step = (
-        Project({"datasets": {"h": {"layout": "herbarium_19", "path": "h"}}}, "cache")
-        .data("h")
-        .images
+    location = (
+        Project({"datasets": {"h": {"layout": "herbarium_19", "path": "h"}}}).facts("h").location
     )
-    command = [sys.executable, "-m", "startover.stages", *step.arguments()]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "b/1.png: not an image" in result.stderr
+    with pytest.raises(UserError, match=r"b/1\.png: not an image"):
+        images.run(out=tmp_path, location=location, data={})
 
 
 def test_a_label_becomes_one_distinct_folder_name():

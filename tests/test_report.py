@@ -10,6 +10,7 @@ from tests import browser
 
 
 @pytest.mark.parametrize(("images", "classes"), [(400, 4), (100_000, 100)])
+@pytest.mark.slow
 def test_the_report_shows_the_planted_figures_and_stays_small(tmp_path, images, classes):
     planted_report(tmp_path, images, classes, photos=20)
     truth, found = (

@@ -11,8 +11,8 @@ import torch
 from benchmarks.generated import generate_bank
 from startover.backbone.bank import DiskBank
 from startover.errors import UserError
-from startover.files import CHECKPOINT
-from startover.tensors import read_tensors
+from startover.io.files import CHECKPOINT
+from startover.io.tensors import read_tensors
 from startover.training import checkpoint, job, network, schedule, step
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.objectives import simgcd
@@ -118,6 +118,7 @@ def test_gcd_keeps_the_first_of_its_best_validated_epochs(training, interrupt, m
     np.testing.assert_equal(read_tensors(whole.out / MODEL, "block."), expected)
 
 
+@pytest.mark.slow
 def test_two_processes_take_the_mean_gradient_of_two_batches_at_twice_the_rate(training):
     training = replace(training, recipe=replace(training.recipe, epochs=2, processes=2))
     training.out.mkdir()
@@ -152,6 +153,7 @@ def test_two_processes_take_the_mean_gradient_of_two_batches_at_twice_the_rate(t
         torch.testing.assert_close(moved, weight - start[name], rtol=1e-3, atol=2e-6)
 
 
+@pytest.mark.slow
 def test_a_mistake_in_a_process_reaches_the_user_as_a_message(training):
     training = replace(
         training, rows=ROWS.assign(hash="z"), recipe=replace(training.recipe, processes=2)

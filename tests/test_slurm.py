@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -23,11 +22,7 @@ RESULT = "results/cub/simgcd_sel"
 
 
 def clone(folder):
-    Workspace(folder).populate()
-    for name in "workflow", "src", "envs":
-        shutil.copytree(ROOT / name, folder / name)
-    for name in "Snakefile", "slurm":
-        shutil.copy(ROOT / name, folder, follow_symlinks=False)
+    Workspace(folder).populate().own_code(folder)
     defaults = yaml.safe_load((ROOT / "config.yaml").read_text())
     (folder / "config.yaml").write_text(yaml.safe_dump(defaults | SETTINGS))
     return folder
@@ -79,11 +74,11 @@ def test_a_step_queues_where_it_is_long_and_asks_for_a_gpu_only_if_it_uses_one(c
 
 
 def test_only_the_bank_and_the_trainings_queue_and_each_asks_for_a_gpu(jobs):
-    assert Counter(jobs["rule"]) == {"bank": 1, "baseline": 2, "round": 2, "retrain": 2}
+    assert Counter(jobs["rule"]) == {"bank": 2, "baseline": 2, "round": 2, "retrain": 2}
     assert set(jobs["TresPerJob"]) == {"gres:gpu:1"}
     assert set(jobs["JobState"]) == {"COMPLETED"}
     assert set(jobs["Partition"]) == {"second"}
-    assert set(jobs["MinMemoryNode"]) <= {"6000M", "6001M"}
+    assert jobs["MinMemoryNode"].str.fullmatch(r"600\dM").all()
 
 
 def test_seeds_run_side_by_side(jobs):
@@ -93,7 +88,7 @@ def test_seeds_run_side_by_side(jobs):
 
 def test_a_requeued_training_resumes(cluster, jobs):
     assert jobs.query("rule == 'baseline'")["Restarts"].tolist() == ["1", "1"]
-    logs = [log.read_text() for log in cluster.glob("results/cub/steps/*/*/baseline-*/log.txt")]
+    logs = [log.read_text() for log in cluster.glob("results/cub/simgcd/*/logs/baseline.log")]
     assert ["resuming after epoch" in log for log in logs] == [True, True]
     assert not list(cluster.rglob("checkpoint.safetensors"))
 

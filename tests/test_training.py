@@ -8,6 +8,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import normalize
+from torch.nn.utils import parameters_to_vector
 from torch.utils._pytree import tree_map
 
 from startover.backbone.rotation import Rotation
@@ -89,6 +90,18 @@ def test_simgcd_decays_only_matrices_and_gcd_everything(start, backbone, kind, v
         torch.testing.assert_close(
             value, 5e-5 * before[name] * (value.ndim == 2 or vectors), rtol=1e-5, atol=0
         )
+
+
+def test_in_bfloat16_the_weights_move_almost_as_in_float32(start):
+    moves = []
+    for rounded in False, True:
+        network, momentum = copy.deepcopy(start)
+        network.in_bfloat16 = rounded
+        trained(network, momentum, epochs=2)
+        moves.append(
+            parameters_to_vector(network.parameters()) - parameters_to_vector(start[0].parameters())
+        )
+    assert 1e-4 < (moves[1] - moves[0]).norm() / moves[0].norm() < 0.05
 
 
 def test_the_wide_layers_shortcut_equals_the_layer(monkeypatch):

@@ -19,8 +19,9 @@ from startover.backbone.folded import load_block
 from startover.backbone.packing import unpack
 from startover.backbone.rotation import Rotation
 from startover.backbone.window import GPU_GB, Window
-from startover.config import defaults
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
+from startover.runs.settings import defaults
+from startover.stages.round import views_of_round
 from startover.training import network, schedule
 from startover.training.job import MODEL, Recipe, Training
 
@@ -71,6 +72,16 @@ def test_a_moving_window_gives_the_views_that_the_disk_has(tmp_path, share):
         for request, found in zip(requests, window.stream(requests), strict=True):
             expected = unpack(disk.read(request.images, request.views))
             torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
+def test_the_rounds_take_the_views_two_by_two(tmp_path):
+    images = list("abc")
+    generate_bank(tmp_path, images, 5, (3, 8))
+    numbers = [views_of_round({"bank": "", "views": 5}, n)["views"] for n in (1, 2, 3)]
+    assert numbers == [[0, 1], [2, 3], [4, 0]]
+    whole, last = (DiskBank(tmp_path, images, views, CPU) for views in (5, numbers[2]))
+    rows = np.array([2, 1])
+    assert last.read(rows, np.array([0, 1])).equal(whole.read(rows, np.array([4, 0])))
 
 
 @pytest.fixture

@@ -13,23 +13,13 @@ import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
-from startover.summary import summarise
+from startover.cli.summary import summarise
 from tests import naive
 from tests.workspace import ROOT, Workspace, assert_documented
 
-AFTER_ROUNDS = dict.fromkeys(
-    [
-        "choose",
-        "retrain",
-        "features",
-        "predict",
-        "collect",
-        "collect_rounds",
-        "evaluate",
-        "publish",
-    ],
-    1,
-)
+GATHERING = ["collect", "collect_rounds", "evaluate", "publish"]
+AFTER_ROUNDS = dict.fromkeys(["choose", "retrain", "features", "predict", *GATHERING], 1)
+ROUND = "simgcd_sel/gamma-{}/seed-0/round-{}"
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +66,7 @@ def test_every_table_and_column_is_documented(done):
 def test_each_rounds_scores_and_selection_equal_the_formulas(done):
     clusters = pd.read_parquet(done.step("predict") / "predictions.parquet")["cluster"].tolist()
     ids, new = done.table("manifest", ".")["id"], [2, 3, 4]
-    pretrained = next(done.folder.glob("results/tiny/steps/pretrained/features-*"))
+    pretrained = done.folder / "results/tiny/pretrained"
     for number, source in enumerate([pretrained, done.step("round", 1)], 1):
         features = pd.read_parquet(source / "features.parquet")["feature"].tolist()
         corrected, score, support = naive.scores(naive.neighbours(features, 6), clusters)
@@ -105,20 +95,23 @@ def test_the_accuracy_equals_a_search_over_all_matchings(done):
 
 def test_the_retraining_has_the_selected_images_as_labelled(done):
     labelled = 14 + len(done.table("selected"))
-    assert f"67 images, {labelled} with a label" in (done.step("retrain") / "log.txt").read_text()
+    assert f"67 images, {labelled} with a label" in done.log("retrain")
 
 
 def test_gamma_reruns_selection_onwards_and_going_back_trains_nothing(work):
     assert work.make() == {}
     first = work.accuracy()
     jobs = work.make("simgcd_sel", "--config", "gamma=1")
-    assert jobs == {"select": 2, "round": 2, "validate": 2, "score": 1} | AFTER_ROUNDS
+    assert jobs == {"select": 2, "round": 2, "validate": 2, "score": 2} | AFTER_ROUNDS
+    assert work.accuracy("simgcd_sel/gamma-auto") == first
+    assert work.accuracy("simgcd_sel/gamma-1") == work.accuracy()
     assert work.accuracy()["settings"]["gamma"] == 1
     assert work.accuracy()["rounds"][0]["omega"] > first["rounds"][0]["omega"]
 
     # Neither Snakemake's records nor the files' times are needed to notice the way back.
     shutil.rmtree(work.folder / ".snakemake")
     assert work.make() == {"publish": 1}
+    assert "gamma-auto" in work.said
     assert work.accuracy() == first
     assert work.table("rounds")["omega"][0] == first["rounds"][0]["omega"]
     assert work.make() == {}
@@ -131,14 +124,77 @@ def test_deleting_a_rounds_output_reruns_from_that_round(work):
     assert_frame_equal(work.predictions(), before, check_exact=True)
     shutil.rmtree(work.step("round", 1))
     jobs = work.make("simgcd_sel", "--dry-run")
-    assert jobs == {"round": 2, "validate": 2, "score": 1, "select": 1} | AFTER_ROUNDS
+    assert jobs == {"round": 2, "validate": 2, "score": 2, "select": 2} | AFTER_ROUNDS
 
 
 def test_a_deleted_shard_is_made_again_only_when_a_step_needs_it(work):
-    next(work.folder.glob("results/_banks/*/*.safetensors")).unlink()
+    shard, before = next(work.folder.glob("results/_banks/*/*.safetensors")), work.predictions()
+    shard.rename(aside := work.folder / "aside")
     assert work.make() == {}
-    jobs = work.make("simgcd_sel", "--dry-run", "--config", "retrain_epochs=1")
-    assert set(jobs) == {"bank", *AFTER_ROUNDS} - {"choose", "collect_rounds"}
+    longer = "simgcd_sel", "--dry-run", "--config", "retrain_epochs=1"
+    assert {"bank", "retrain"} <= set(work.make(*longer))
+    aside.rename(shard)
+    assert set(work.make(*longer)) == set(AFTER_ROUNDS) - {"choose", "collect_rounds"}
+    assert_frame_equal(work.predictions(), before, check_exact=True)
+
+
+def test_a_table_is_a_target_that_computes_only_what_it_needs(done, tmp_path):
+    empty = done.fresh(tmp_path / "empty")
+    first = {"images", "labels", "bank", "features", "baseline", "predict"}
+    rounds = first | {"score", "select", "round"}
+    gathered = {"manifest", "publish"}
+    needs = {
+        "simgcd/seed-0/model.safetensors": first - {"features", "predict"},
+        "simgcd/features.parquet": first - {"predict"} | {"collect_features", "publish"},
+        f"{ROUND.format(0.5, 1)}/scores.parquet": first | {"score"},
+        f"{ROUND.format('auto', 2)}/validation.json": rounds | {"validate"},
+        "simgcd_sel/scores.parquet": rounds | gathered | {"collect_scores"},
+        "simgcd_sel/gamma-1/selected.parquet": rounds
+        | {"validate", "choose", "collect_rounds", "manifest"},
+    }
+    for target, stages in needs.items():
+        assert set(empty.jobs(target, "--dry-run")) == stages, target
+        assert "Forced" not in empty.said
+
+
+def test_the_scores_and_features_of_all_seeds_and_rounds_are_one_table_each(work):
+    assert work.jobs("simgcd_sel/scores.parquet") == {"collect_scores": 1, "publish": 1}
+    scores, second = work.table("scores"), work.table("scores", ROUND.format("auto", 2))
+    assert list(scores)[:4] == ["seed", "round", "id", "path"]
+    assert_frame_equal(scores.query("round == 2")[list(second)].reset_index(drop=True), second)
+    assert all(map(os.path.exists, scores["path"]))
+    assert work.jobs("simgcd/features.parquet") == {"collect_features": 1, "publish": 1}
+    features = work.table("features", "simgcd")
+    assert_frame_equal(features.drop(columns="seed"), work.table("features", "simgcd/seed-0"))
+    assert_documented(work)
+
+    # The fixed paths never show two gammas at once.
+    work.jobs("simgcd_sel/scores.parquet", "--config", "gamma=1")
+    assert not (work.folder / "results/tiny/simgcd_sel/acc.json").exists()
+    assert work.make() == {"publish": 1}
+    assert_frame_equal(work.table("scores"), scores)
+
+
+def test_snakemakes_own_options_work(work):
+    def planned(*options):
+        return work.make("simgcd_sel", "--dry-run", *options)
+
+    assert planned("-R", "choose") == AFTER_ROUNDS
+    assert planned("--forcerun", f"results/tiny/{ROUND.format('auto', 2)}/scores.parquet") == (
+        dict.fromkeys(["score", "select", "round", "validate"], 1) | AFTER_ROUNDS
+    )
+    omitted = planned("--config", "gamma=0.5", "--omit-from", "retrain")
+    assert {"select", "choose"} <= set(omitted)
+    assert not {"baseline", "retrain", "evaluate"} & set(omitted)
+    assert planned("--config", "retrain_epochs=1")["retrain"] == 1
+    assert "retrain runs again: retrain_epochs was 3, and is now 1." in work.said
+    planned("--dag")
+    assert 'label = "select' in work.said
+    work.make("simgcd_sel", "--summary")
+    rows = [line.split("\t") for line in work.said.splitlines() if line.startswith("results/")]
+    assert len(rows) > 30
+    assert {tuple(row[-2:]) for row in rows} == {("ok", "no update")}
+    assert work.make() == {}
 
 
 def test_a_moved_project_trains_nothing_and_shows_the_new_paths(done, tmp_path):
@@ -183,14 +239,20 @@ def test_without_hidden_labels_there_are_predictions_and_no_accuracy(work):
 
 def test_a_step_runs_by_hand_with_the_command_from_its_log(done, tmp_path):
     step = done.step("select", 1)
-    command = (step / "log.txt").read_text().splitlines()[0]
+    command = (
+        done.log("select", 1)
+        .splitlines()[0]
+        .replace(str(step.relative_to(done.folder)) + " ", f"{tmp_path} ", 1)
+    )
     environment = os.environ | {"PYTHONPATH": str(ROOT / "src")}
     options = {"shell": True, "cwd": done.folder, "env": environment, "capture_output": True}
-    subprocess.run(f"{command} --out {tmp_path}", check=True, **options)
-    assert (tmp_path / "selection.parquet").read_bytes() == (
-        step / "selection.parquet"
-    ).read_bytes()
-    assert json.loads((tmp_path / "step.json").read_text())["peak_memory_mb"] > 10
-    stale = subprocess.run(f"{command} --out {tmp_path} --code 0", **options)
+    subprocess.run(command, check=True, **options)
+    selection = "selection.parquet"
+    assert (tmp_path / selection).read_bytes() == (step / selection).read_bytes()
+    subprocess.run(f"{command} --gamma 1", check=True, **options)
+    assert json.loads((tmp_path / "selection.json").read_text())["gamma"] == 1
+    record = json.loads((tmp_path / "logs/select.json").read_text())
+    assert record["peak_memory_mb"] > 10
+    stale = subprocess.run(command.replace(record["code"], "0"), **options)
     assert stale.returncode == 1
     assert b"code has changed" in stale.stderr

@@ -28,7 +28,9 @@ TINY = {
     "rounds": 2,
     "round_epochs": 2,
     "retrain_epochs": 3,
-    "datasets": {"tiny": {"layout": "table", "path": "my photos/list.csv", "classes": 5}},
+    "datasets": {
+        "tiny": {"layout": "table", "path": "my photos/list.csv", "classes": 5, "entropy_weight": 2}
+    },
 }
 NAMES = {0: "zero's", 1: "007", 4: "NA", 6: "{six}", 7: "seven"}  # the old ones are 1 and 6
 
@@ -46,7 +48,7 @@ def assert_documented(work):
 class Workspace:
     def __init__(self, folder):
         self.folder = folder
-        self.photos = folder / "my photos"
+        self.photos, self.root = folder / "my photos", ROOT
 
     def populate(self):
         """Fewer images than a batch, and two of them twice."""
@@ -87,6 +89,20 @@ class Workspace:
         shutil.copytree(self.folder, folder)
         return Workspace(folder)
 
+    def own_code(self, folder):
+        """From now on, run a copy of the code in this folder, which may be edited."""
+        for name in "workflow", "src", "envs":
+            shutil.copytree(ROOT / name, folder / name)
+        for name in "Snakefile", "config.yaml", "slurm", "profiles":
+            shutil.copy(ROOT / name, folder, follow_symlinks=False)
+        self.root = folder
+
+    def edit(self, file, old, new):
+        text = (self.root / file).read_text()
+        assert self.root != ROOT
+        assert old in text
+        (self.root / file).write_text(text.replace(old, new))
+
     def fresh(self, folder):
         """The same data and settings, with no result. Only the download is kept."""
         ignore = shutil.ignore_patterns("tiny", "_banks", ".snakemake")
@@ -95,7 +111,7 @@ class Workspace:
 
     def command(self, target, *options, more=()):
         targets = [f"results/{target}", *more]
-        words = [sys.executable, "-m", "snakemake", *targets, "-s", ROOT / "Snakefile"]
+        words = [sys.executable, "-m", "snakemake", *targets, "-s", self.root / "Snakefile"]
         return [
             *words,
             "-d",
@@ -114,9 +130,17 @@ class Workspace:
             text=True,
         )
 
+    def run(self, command):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.run(command, check=True, **options).stdout
+
     def make(self, method="simgcd_sel", *options):
-        """Make acc.json, and count the jobs of each rule."""
-        result = self.attempt(f"tiny/{method}/acc.json", *options)
+        return self.jobs(f"{method}/acc.json", *options)
+
+    def jobs(self, file, *options):
+        """Make this file of the dataset, and count the jobs of each rule."""
+        result = self.attempt(f"tiny/{file}", *options)
+        self.said = result.stdout
         assert result.returncode == 0, result.stdout
         return Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
 
@@ -129,11 +153,17 @@ class Workspace:
     def accuracy(self, method="simgcd_sel"):
         return json.loads((self.folder / "results/tiny" / method / "acc.json").read_text())
 
+    def steps(self, stage, number=None, method="simgcd_sel"):
+        steps = self.table("steps", method)
+        steps = steps[steps["round"] == number] if number else steps
+        return steps[steps["stage"] == stage]
+
     def step(self, stage, number=None):
         """The folder of the first such step of simgcd_sel."""
-        steps = self.table("steps")
-        steps = steps[steps["round"] == number] if number else steps
-        return self.folder / steps.loc[steps["stage"] == stage, "folder"].iloc[0]
+        return self.folder / self.steps(stage, number)["folder"].iloc[0]
+
+    def log(self, stage, number=None):
+        return (self.folder / self.steps(stage, number)["log"].iloc[0]).read_text()
 
     def prototypes(self, stage):
         return len(load_file(self.step(stage) / "model.safetensors")["prototypes"])

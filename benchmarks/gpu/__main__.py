@@ -16,10 +16,10 @@ import torch
 from benchmarks.generated import generate_cub
 from benchmarks.gpu.routines import compare
 from benchmarks.gpu.timing import time_methods
-from startover import gpus
 from startover.backbone.pretrained import export
-from startover.devices import choose_device
 from startover.errors import UserError
+from startover.runtime import gpus
+from startover.runtime.devices import choose_device
 
 FULL = {"backbone": "vit_base_patch16_224.random", "image_size": 224}
 SMALL = {"backbone": "test_vit.random", "image_size": 32, "views": 4, "rounds": 1}

@@ -15,14 +15,14 @@ from startover.backbone.features import extract
 from startover.backbone.fill import fill
 from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.live import LiveViews
 from startover.backbone.shards import view_bytes
 from startover.backbone.views import Cropper, Request, Source
 from startover.clustering.batched import batched_kmeans
-from startover.evaluation.accuracy import matched
+from startover.clustering.matching import matched
+from startover.io.images import ImageFile
+from startover.io.tensors import read_about
 from startover.selection.neighbours import gpu_count, nearest_neighbours
-from startover.tensors import read_about
 from startover.training.job import MODEL, Recipe, Training
 
 CPU = torch.device("cpu")
@@ -113,6 +113,8 @@ def _trainings(work: Path, files: list[ImageFile], device: torch.device) -> Iter
     for recipe in RECIPES:
         yield Check(f"training, {recipe.objective}", error(recipe, whole), FLOAT32)
     yield Check("training from a moving window", error(RECIPES[0], moving), FLOAT32)
+    rounded = error(replace(RECIPES[0], precision="bfloat16"), whole)
+    yield Check("training in bfloat16", rounded, 2 * BFLOAT16)
     two = torch.cuda.device_count() > 1 and device.type == "cuda"
     parallel = error(replace(RECIPES[0], processes=2), whole) if two else None
     yield Check("training on two GPUs", parallel, FLOAT32)

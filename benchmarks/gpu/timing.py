@@ -16,17 +16,18 @@ import torch
 from benchmarks.engine import folded_steps
 from benchmarks.generated import generate_bank
 from benchmarks.plain import plain_steps
-from startover import gpus
 from startover.backbone.bank import DiskBank
-from startover.backbone.images import ImageFile
 from startover.backbone.window import Window
 from startover.cli.driver import available_cores
-from startover.config import defaults
 from startover.errors import UserError
-from startover.home import HOME
-from startover.plan.disk import view_shape
+from startover.io.images import ImageFile
+from startover.runs.disk import view_shape
+from startover.runs.installation import WORKFLOW_ROOT
+from startover.runs.settings import defaults
+from startover.runtime import gpus
 
 METHODS = ("simgcd_sel", "gcd_sel", "discover")
+TRAININGS = ("baseline", "round", "retrain", "adapt")
 SCHEDULE = ("baseline_epochs", "round_epochs", "retrain_epochs", "rounds")
 SLOWEST_STEP = 0.003  # seconds; with a slower one the whole schedule would not end in time
 
@@ -51,8 +52,8 @@ def time_methods(
     for method in METHODS:
         seconds = _make(work, f"results/generated/{method}/acc.json")
         steps = pd.read_parquet(work / f"results/generated/{method}/steps.parquet")
-        steps = steps[~steps["folder"].isin(seen)]
-        seen |= set(steps["folder"])
+        steps = steps[~steps["log"].isin(seen)]
+        seen |= set(steps["log"])
         table = _by_stage(work, steps, plain)
         ratios = " and ".join(f"{table[name].sum() / seconds:.1f}" for name in plain)
         print(f"\n{method}: {seconds:.0f} s in all, {ratios} times as fast as the plain loops")
@@ -79,7 +80,7 @@ def _step_seconds(
 
 
 def _make(work: Path, target: str) -> float:
-    command = [sys.executable, "-m", "snakemake", target, "-s", str(HOME / "Snakefile")]
+    command = [sys.executable, "-m", "snakemake", target, "-s", str(WORKFLOW_ROOT / "Snakefile")]
     command += ["--cores", str(available_cores()), "--configfile", "config.json"]
     started = time.monotonic()
     run = subprocess.run(command, cwd=work, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -91,7 +92,8 @@ def _make(work: Path, target: str) -> float:
 def _by_stage(work: Path, steps: pd.DataFrame, plain: dict[str, float]) -> pd.DataFrame:
     """The plain loop's seconds are those of a step, times the stage's steps."""
     files = (work / folder / "losses.parquet" for folder in steps["folder"])
-    counts = np.array([pd.read_parquet(f)["steps"].sum() if f.exists() else np.nan for f in files])
+    pairs = zip(files, steps["stage"].isin(TRAININGS), strict=True)
+    counts = np.array([pd.read_parquet(f)["steps"].sum() if own else np.nan for f, own in pairs])
     table = steps[["stage"]].assign(jobs=1, seconds=steps["seconds"])
     table = table.assign(**{name: counts * seconds for name, seconds in plain.items()})
     return table.groupby("stage", sort=False).sum(min_count=1)

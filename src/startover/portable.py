@@ -9,15 +9,15 @@ import pandas as pd
 from startover.backbone.features import extract
 from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.live import LiveViews
 from startover.backbone.views import Cropper
 from startover.clustering.grouping import Classifier
 from startover.clustering.prototypes import classify
-from startover.devices import choose_device
 from startover.errors import UserError
-from startover.files import FORMAT_KEY, PORTABLE_VERSION
-from startover.tensors import read_about, read_tensors
+from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
+from startover.io.images import ImageFile
+from startover.io.tensors import read_about, read_tensors
+from startover.runtime.devices import choose_device
 
 
 class Model:

@@ -7,11 +7,11 @@ workflow=$!
 
 # Pre-empt the baselines once each has a checkpoint.
 for seed in 0 1; do
-    until compgen -G "results/cub/steps/simgcd/seed-$seed/baseline-*/checkpoint.safetensors" >/dev/null; do
+    until test -e "results/cub/simgcd/seed-$seed/checkpoint.safetensors"; do
         kill -0 $workflow
         sleep 0.1
     done
-    job=$(scontrol --oneliner show job | grep "rule_baseline.*seed-$seed" | grep -oP '^JobId=\K\d+')
+    job=$(scontrol --oneliner show job | grep "Comment=rule_baseline\S*_$seed " | grep -oP '^JobId=\K\d+')
     scontrol requeue "$job"
 done
 wait $workflow
@@ -24,6 +24,6 @@ scontrol --oneliner show job | grep -vFf jobs.txt >live-jobs.txt
 # The fake GPUs are given to a job, but cannot be used.
 for gpus in 0 1; do
     srun --gpus=$gpus env PYTHONPATH=src python -c \
-        "from startover.devices import choose_device; print(choose_device('auto'))" \
+        "from startover.runtime.devices import choose_device; print(choose_device('auto'))" \
         >"with-$gpus-gpus.txt" 2>&1 || true
 done

@@ -1,123 +1,180 @@
-rule backbone:
-    """Download the pretrained ViT and fold its last block."""
-    input:
-        inputs("backbone"),
-    output:
-        outputs("backbone"),
-    log:
-        log_file("backbone"),
-    localrule: True  # compute nodes may have no network
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=4000,
-        runtime=30,
-    params:
-        command=command("backbone"),
-    shell:
-        "{params.command}"
+# From image files to their features. All methods share these steps.
+
+
+include: "functions/data.smk"
+
+
+BACKBONE = paths.backbone_folder(project.settings.backbone, project.settings.image_size)
 
 
 checkpoint download:
-    """Fetch an absent benchmark. The rest is planned once it is there."""
+    """Fetch an absent benchmark. The other jobs are planned once it is there."""
     input:
-        inputs("download"),
+        changes=lambda wildcards: changes_if(project.must_download(wildcards.dataset)),
     output:
-        outputs("download"),
+        f"{DATA}/downloaded",
     log:
-        log_file("download"),
+        f"{DATA}/logs/download.log",
+    localrule: True  # compute nodes may have no network
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("download", download_source),
+    shell:
+        "{params.stage}"
+
+
+rule backbone:
+    """Download the pretrained ViT, and set its last block apart for training."""
+    input:
+        changes=changes("backbone"),
+    output:
+        vit=f"{BACKBONE}/vit.safetensors",
+        block=f"{BACKBONE}/model.safetensors",
+    log:
+        f"{BACKBONE}/logs/backbone.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=4000,
-        runtime=120,
     params:
-        command=command("download"),
+        stage=stage("backbone"),
+        settings=settings("backbone", "image_size"),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q}"
 
 
 rule images:
-    """Check that every image decodes."""
+    """List the distinct images, and check that each decodes."""
     input:
-        inputs("images"),
+        changes=changes("images"),
     output:
-        outputs("images"),
+        images=f"{DATA}/images.parquet",
     log:
-        log_file("images"),
+        f"{DATA}/logs/images.log",
     conda:
         ENVIRONMENT
-    threads: cores("images")
-    resources:
-        mem_mb=memory("images"),
-        runtime=minutes("images"),
+    threads: 4
     params:
-        command=command("images"),
+        stage=stage("images", "location"),
+        settings=settings(data=fingerprints("images")),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q}"
+
+
+rule labels:
+    """Write all that training may know: each image's split and visible label."""
+    input:
+        changes=changes("labels"),
+    output:
+        labels=f"{DATA}/labels.parquet",
+    log:
+        f"{DATA}/logs/labels.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("labels", "location"),
+        settings=settings("layout", "hide", "split_seed", data=fingerprints("labels")),
+    shell:
+        "{params.stage} --settings {params.settings:q}"
 
 
 rule manifest:
-    """List the images, their splits and their visible labels."""
+    """Write the paths and the hidden labels. No training depends on this rule."""
     input:
-        inputs("manifest"),
+        changes=changes("manifest"),
     output:
-        outputs("manifest"),
+        manifest=f"{DATA}/manifest.parquet",
+        unreadable=f"{DATA}/unreadable.parquet",
+        truth=f"{DATA}/truth.parquet",
     log:
-        log_file("manifest"),
+        f"{DATA}/logs/manifest.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("manifest"),
-        runtime=minutes("manifest"),
     params:
-        command=command("manifest"),
+        stage=stage("manifest", "location"),
+        settings=settings(data=fingerprints("labels", "paths", "skipped", "truth")),
     shell:
-        "{params.command}"
-
-
-rule truth:
-    """Keep the hidden labels apart, for the evaluation alone."""
-    input:
-        inputs("truth"),
-    output:
-        outputs("truth"),
-    log:
-        log_file("truth"),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("truth"),
-        runtime=minutes("truth"),
-    params:
-        command=command("truth"),
-    shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q}"
 
 
 rule bank:
-    """Store the tokens of every view, as the frozen blocks leave them."""
+    """Run all blocks of the ViT but the last on each crop, and store the tokens in the bank."""
     input:
-        inputs("bank"),
+        images=file_of(rules.images.output.images),
+        vit=rules.backbone.output.vit,
+        changes=bank_changes,
     output:
-        outputs("bank"),
+        ready=f"{DATA}/bank/{{crops}}-{{part}}/ready",
     log:
-        log_file("bank"),
+        f"{DATA}/bank/{{crops}}-{{part}}/logs/bank.log",
+    wildcard_constraints:
+        crops="centre|other",
+        part="[0-9]+",
     conda:
         ENVIRONMENT
-    threads: cores("bank")
+    threads: 8
     resources:
-        mem_mb=memory("bank"),
-        runtime=minutes("bank"),
-        gpu=gpus("bank"),
+        mem_mb=memory(lambda facts: 6000 + facts.size / 50),
+        runtime=minutes(estimates.bank_minutes),
+        gpu=1,
     params:
-        command=command("bank"),
+        stage=stage("bank", "bank", "root", "device"),
+        settings=settings("backbone", "cropper", "bank_name", "part", bank_part),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --images {input.images} --vit {input.vit}"
+
+
+VIEW_SETTINGS = ("cropper", "flip", "views", "window_gb")
+PRETRAINED = "results/{dataset}/pretrained/features.parquet"
+AVERAGED = "results/{dataset}/pretrained/averaged/features.parquet"
+MODELS = rf"pretrained|pretrained/averaged|{TRAINED}{VARIANT}/seed-[0-9]+"
+
+
+rule features:
+    """Extract a model's feature of each image: of its centre crop, or the mean over a few views."""
+    input:
+        labels=rules.labels.output.labels,
+        model=model_file,
+        views=lambda w: views(w) if views_averaged(w) > 1 else views(w, ["centre"]),
+        changes=changes("features"),
+    output:
+        features=f"{DATA}/{{model}}/features.parquet",
+    log:
+        f"{DATA}/{{model}}/logs/features.log",
+    wildcard_constraints:
+        model=MODELS,
+    conda:
+        ENVIRONMENT
+    threads: 4
+    params:
+        stage=stage("features", "source"),
+        settings=settings("cropper", averaged=views_averaged),
+    shell:
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --model {input.model} --after {input.views}"
+
+
+rule count:
+    """Estimate the number of classes, old plus new."""
+    input:
+        labels=rules.labels.output.labels,
+        features=PRETRAINED,
+        changes=changes("count"),
+    output:
+        estimate=f"{DATA}/count.json",
+        candidates=f"{DATA}/counts.parquet",
+    log:
+        f"{DATA}/logs/count.log",
+    conda:
+        ENVIRONMENT
+    threads: 8
+    resources:
+        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        runtime=minutes(lambda facts: facts.size / 2000),
+    params:
+        stage=stage("count"),
+        settings=settings(),
+    shell:
+        "{params.stage} --labels {input.labels} --features {input.features}"

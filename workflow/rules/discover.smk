@@ -1,39 +1,69 @@
+# Our own method: group the features, and then start over, round by round, with the surest images.
+
+
+include: "functions/discover.smk"
+
+
+METHODS += ["discover"]
+DISCOVER = "results/{dataset}/discover{variant}/seed-{seed}"
+
+
 rule group:
-    """Cluster the whitened features along their graph of neighbours."""
+    """Whiten the pretrained features, link neighbours, and cluster the graph."""
     input:
-        inputs("group"),
+        labels=rules.labels.output.labels,
+        features=AVERAGED,
+        estimate=estimate,
+        changes=changes("group"),
     output:
-        outputs("group"),
+        predictions=f"{DISCOVER}/round-0/predictions.parquet",
+        classifier=f"{DISCOVER}/round-0/classifier.safetensors",
     log:
-        log_file("group"),
+        f"{DISCOVER}/round-0/logs/group.log",
     conda:
         ENVIRONMENT
-    threads: cores("group")
+    threads: 8
     resources:
-        mem_mb=memory("group"),
-        runtime=minutes("group"),
+        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        runtime=minutes(lambda facts: facts.size / 2000),
     params:
-        command=command("group"),
+        stage=stage("group"),
+        settings=settings("classes", "seed"),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --features {input.features} --estimate {input.estimate}"
 
 
 rule adapt:
-    """Start over from the pretrained block, with each cluster's surest images."""
+    """Train the pretrained block on the surest images of each cluster, and group again."""
     input:
-        inputs("adapt"),
+        labels=rules.labels.output.labels,
+        predictions=lambda w: discover_file("predictions", w, int(w.round) - 1),
+        features=AVERAGED,
+        start=rules.backbone.output.block,
+        views=training_views,
+        estimate=estimate,
+        changes=changes("adapt"),
     output:
-        outputs("adapt"),
+        selection=f"{DISCOVER}/round-{{round}}/selection.parquet",
+        model=f"{DISCOVER}/round-{{round}}/model.safetensors",
+        losses=f"{DISCOVER}/round-{{round}}/losses.parquet",
+        features=f"{DISCOVER}/round-{{round}}/features.parquet",
+        predictions=f"{DISCOVER}/round-{{round}}/predictions.parquet",
+        classifier=f"{DISCOVER}/round-{{round}}/classifier.safetensors",
     log:
-        log_file("adapt"),
+        f"{DISCOVER}/round-{{round}}/logs/adapt.log",
     conda:
         ENVIRONMENT
-    threads: cores("adapt")
+    threads: 8
     resources:
-        mem_mb=memory("adapt"),
-        runtime=minutes("adapt"),
-        gpu=gpus("adapt"),
+        mem_mb=memory(lambda facts: 6000 + facts.size / 40),
+        runtime=minutes(lambda facts: estimates.network_minutes(facts, 8) + facts.size / 2000),
+        gpu=1,
     params:
-        command=command("adapt"),
+        stage=stage("adapt", "source", "device"),
+        settings=settings("discover_rounds", "round", "classes", "averaged", "seed", *VIEW_SETTINGS),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --predictions {input.predictions} --features {input.features} --start {input.start}"
+        " --estimate {input.estimate} --after {input.views}"

@@ -1,50 +1,61 @@
+# The paper's tables and its Figure 2. Their rows are listed in src/startover/runs/experiments.py.
+
+
+include: "functions/paper.smk"
+
+
 rule time_search:
-    """Time one neighbour search."""
+    """For Table 7: time one search for every image's neighbours."""
     input:
-        inputs("time_search"),
+        labels=rules.labels.output.labels,
+        features=PRETRAINED,
+        estimate=estimate,
+        changes=changes("time_search"),
     output:
-        outputs("time_search"),
+        timing=f"{DATA}/pretrained/search.json",
     log:
-        log_file("time_search"),
+        f"{DATA}/pretrained/logs/time_search.log",
     conda:
         ENVIRONMENT
-    threads: cores("time_search")
+    threads: 8
     resources:
-        mem_mb=memory("time_search"),
-        runtime=minutes("time_search"),
-        gpu=gpus("time_search"),
+        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        runtime=minutes(estimates.search_minutes),
+        gpu=1,
     params:
-        command=command("time_search"),
+        stage=stage("time_search"),
+        settings=settings("backbone", "neighbours", "device"),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --features {input.features} --estimate {input.estimate}"
 
 
 rule tabulate:
-    """Show an experiment as CSV, Markdown and a plot."""
+    """Show an experiment as CSV, Markdown and a plot, beside the published figures."""
     input:
-        inputs("tabulate"),
+        results=lambda wildcards: [row["file"] for row in table_rows(wildcards)],
+        changes=changes("tabulate"),
     output:
-        outputs("tabulate"),
+        multiext(f"{paths.PAPER}/{{table}}", ".csv", ".md", ".png"),
     log:
-        log_file("tabulate"),
+        f"{paths.PAPER}/logs/{{table}}.log",
+    wildcard_constraints:
+        table=r"\w+",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=4000,
-        runtime=120,
     params:
-        command=command("tabulate"),
+        stage=stage("tabulate", step=lambda wildcards: wildcards.table),
+        settings=settings("table", table_look),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --results {input.results}"
 
 
-# `snakemake table3` stands for results/_paper/table3.md, which renews the CSV file and the plot.
+# `snakemake table3` stands for results/_paper/table3.md.
 for experiment in EXPERIMENTS:
 
     rule:
         name:
             experiment
         input:
-            f"results/{PAPER}/{experiment}.md",
+            f"{paths.PAPER}/{experiment}.md",

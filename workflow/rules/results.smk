@@ -1,126 +1,184 @@
+# All seeds together: a method's tables, its accuracy, its report and its model.
+
+
+include: "functions/results.smk"
+
+
+SELECTION_FILES = ["selected.parquet", "selections.parquet", "rounds.parquet"]
+SELECTION_FILES += ["pseudo_labelled.parquet", "pseudo_labelled.csv"]
+
+
 rule collect:
-    """Gather the seeds' predictions and losses."""
+    """Gather the seeds' predictions and losses, and list the steps that led to them."""
     input:
-        inputs("collect"),
+        manifest=rules.manifest.output.manifest,
+        predictions=predictions_of_seeds,
+        changes=changes("collect"),
     output:
-        outputs("collect"),
+        predictions=f"{RESULT}/predictions.parquet",
+        losses=f"{RESULT}/losses.parquet",
+        steps=f"{RESULT}/steps.parquet",
     log:
-        log_file("collect"),
+        f"{RESULT}/logs/collect.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("collect"),
-        runtime=minutes("collect"),
     params:
-        command=command("collect"),
+        stage=stage("collect"),
+        settings=settings("seeds", of_discover("discover_rounds", "flip")),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
+        " --predictions {input.predictions}"
 
 
 rule collect_rounds:
     """Gather the seeds' selections, and export the pseudo-labelled sets."""
     input:
-        inputs("collect_rounds"),
+        manifest=rules.manifest.output.manifest,
+        selected=each_seed(rules.choose.output.selected),
+        selections=each_seed(rules.choose.output.selections),
+        rounds=each_seed(rules.choose.output.rounds),
+        changes=changes("collect_rounds"),
     output:
-        outputs("collect_rounds"),
+        [f"{RESULT}/{name}" for name in SELECTION_FILES],
     log:
-        log_file("collect_rounds"),
+        f"{RESULT}/logs/collect_rounds.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("collect_rounds"),
-        runtime=minutes("collect_rounds"),
     params:
-        command=command("collect_rounds"),
+        stage=stage("collect_rounds"),
+        settings=settings("seeds"),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
+        " --selected {input.selected} --selections {input.selections} --rounds {input.rounds}"
+
+
+rule collect_scores:
+    """Gather every seed's and round's scores."""
+    input:
+        manifest=rules.manifest.output.manifest,
+        scores=lambda w: [
+            path(rules.score.output.scores, w, seed=seed, round=number + 1)
+            for seed in dataset(w).seeds
+            for number in range(dataset(w).rounds)
+        ],
+        changes=changes("collect_scores"),
+    output:
+        scores=f"{RESULT}/scores.parquet",
+    log:
+        f"{RESULT}/logs/collect_scores.log",
+    wildcard_constraints:
+        method=f"(?:{BASELINES})_sel",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("collect_scores"),
+        settings=settings("seeds", "rounds"),
+    shell:
+        "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
+        " --scores {input.scores}"
+
+
+rule collect_features:
+    """Gather the features that each seed's predictions come from."""
+    input:
+        features=lambda w: list({features_of_run(w, seed=s): s for s in dataset(w).seeds}),
+        changes=changes("collect_features"),
+    output:
+        features=f"{RESULT}/features.parquet",
+    log:
+        f"{RESULT}/logs/collect_features.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("collect_features"),
+        settings=settings("seeds"),
+    shell:
+        "{params.stage} --settings {params.settings:q} --features {input.features}"
 
 
 rule evaluate:
-    """Take the accuracy over the seeds."""
+    """Compare the predictions with the hidden labels, under one matching of clusters to classes."""
     input:
-        inputs("evaluate"),
+        manifest=rules.manifest.output.manifest,
+        truth=hidden_labels,
+        predictions=rules.collect.output.predictions,
+        selections=if_selecting("selections.parquet"),
+        rounds=if_selecting("rounds.parquet"),
+        changes=changes("evaluate"),
     output:
-        outputs("evaluate"),
+        accuracy=f"{RESULT}/acc.json",
     log:
-        log_file("evaluate"),
+        f"{RESULT}/logs/evaluate.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("evaluate"),
-        runtime=minutes("evaluate"),
     params:
-        command=command("evaluate"),
+        stage=stage("evaluate"),
+        settings=settings(about=about),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
+        " --truth {input.truth} --predictions {input.predictions}"
+        " --selections {input.selections} --rounds {input.rounds}"
 
 
 rule report:
-    """Draw the clusters, the rounds and the training as one HTML file."""
+    """Draw the first seed's clusters, rounds and training as one HTML file."""
     input:
-        inputs("report"),
+        manifest=rules.manifest.output.manifest,
+        unreadable=rules.manifest.output.unreadable,
+        truth=lambda w: hidden_labels(w) if dataset(w).survey.has_truth else [],
+        pretrained=PRETRAINED,
+        features=lambda w: features_of_run(w, seed=first_seed(w)),
+        predictions=rules.collect.output.predictions,
+        losses=rules.collect.output.losses,
+        before=predictions_before_retraining,
+        selections=if_selecting("selections.parquet"),
+        rounds=if_selecting("rounds.parquet"),
+        changes=changes("report"),
     output:
-        report(outputs("report")[0], category="{dataset}"),
-        outputs("report")[1:],
+        report(f"{RESULT}/report.html", category="{dataset}"),
     log:
-        log_file("report"),
+        f"{RESULT}/logs/report.log",
     conda:
         ENVIRONMENT
-    threads: cores("report")
-    resources:
-        mem_mb=memory("report"),
-        runtime=minutes("report"),
+    threads: 4
     params:
-        command=command("report"),
+        stage=stage("report"),
+        settings=settings("cropper", about=lambda w: about(w) | {"seed": first_seed(w)}),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
+        " --unreadable {input.unreadable} --truth {input.truth} --pretrained {input.pretrained}"
+        " --features {input.features} --predictions {input.predictions} --losses {input.losses}"
+        " --before {input.before} --selections {input.selections} --rounds {input.rounds}"
+
+
+PORTABLE = "discover|simgcd(?:_sel|_all)?"
 
 
 rule pack:
-    """Write the portable model."""
+    """Write the first seed's model as one file, which predicts without any other."""
     input:
-        inputs("pack"),
+        labels=rules.labels.output.labels,
+        vit=rules.backbone.output.vit,
+        model=final_model,
+        classifier=final_classifier,
+        changes=changes("pack"),
     output:
-        outputs("pack"),
+        model=f"{RESULT}/model.safetensors",
     log:
-        log_file("pack"),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: cores("pack")
-    resources:
-        mem_mb=memory("pack"),
-        runtime=minutes("pack"),
-    params:
-        command=command("pack"),
-    shell:
-        "{params.command}"
-
-
-rule publish:
-    """Copy the configured result to its fixed paths, such as simgcd_sel/acc.json."""
-    input:
-        published_inputs,
-    output:
-        "results/{dataset}/{file}",
-    log:
-        "results/{dataset}/steps/publish/{file}.log",
+        f"{RESULT}/logs/pack.log",
     wildcard_constraints:
-        dataset=r"[^/_][^/]*|_paper",
-        file=r"(?!steps/)([^/]+/)?[^/]+",
+        method=PORTABLE,
     localrule: True
     conda:
         ENVIRONMENT
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        command=publish_command,
+        stage=stage("pack"),
+        settings=settings("cropper", "banked", of_discover("averaged")),
     shell:
-        "{params.command} >{log:q}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels} --vit {input.vit}"
+        " --model {input.model} --classifier {input.classifier}"

@@ -1,123 +1,138 @@
+# Figure 1, second part: score, select, train a selector, and again with the selector's features.
+
+
+include: "functions/selection.smk"
+
+
+METHODS += ["gcd_sel", "simgcd_sel"]
+
+
 rule score:
-    """Score each image's agreement with its neighbours."""
+    """Eq. 6 to 8: how well does each image's cluster agree with those of its nearest neighbours?"""
     input:
-        inputs("score"),
+        predictions=file_of(CLUSTERS),
+        features=lambda wildcards: of_round_before("features", wildcards, PRETRAINED),
+        estimate=estimate,
+        changes=changes("score"),
     output:
-        outputs("score"),
+        scores=f"{ROUND}/scores.parquet",
     log:
-        log_file("score"),
+        f"{ROUND}/logs/score.log",
     conda:
         ENVIRONMENT
-    threads: cores("score")
-    resources:
-        mem_mb=memory("score"),
-        runtime=minutes("score"),
-        gpu=gpus("score"),
     params:
-        command=command("score"),
+        stage=stage("score"),
+        settings=settings(neighbours=neighbours),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --predictions {input.predictions}"
+        " --features {input.features} --estimate {input.estimate}"
 
 
 rule select:
-    """Take the omega cleanest images of each new cluster."""
+    """Take the omega cleanest images of each new cluster. The quantile gamma sets omega."""
     input:
-        inputs("select"),
+        labels=rules.labels.output.labels,
+        scores=file_of(rules.score.output.scores),
+        first=first_summary,
+        estimate=estimate,
+        changes=changes("select"),
     output:
-        outputs("select"),
+        selection=f"{ROUND}/selection.parquet",
+        summary=f"{ROUND}/selection.json",
     log:
-        log_file("select"),
+        f"{ROUND}/logs/select.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("select"),
-        runtime=minutes("select"),
     params:
-        command=command("select"),
+        stage=stage("select"),
+        settings=settings("gamma", "constrained", classes=clusters_to_select_from),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --scores {input.scores} --first {input.first} --estimate {input.estimate}"
 
 
 rule round:
-    """Train the selector with SupCon + CE, and extract its features."""
+    """Eq. 9 to 11: train the selector on the selection with SupCon + CE, and extract features."""
     input:
-        inputs("round"),
+        labels=rules.labels.output.labels,
+        selection=rules.select.output.selection,
+        summary=rules.select.output.summary,
+        start=lambda wildcards: of_round_before("model", wildcards, rules.backbone.output.block),
+        views=training_views,
+        estimate=estimate,
+        changes=changes("round"),
     output:
-        outputs("round"),
+        model=f"{ROUND}/model.safetensors",
+        features=f"{ROUND}/features.parquet",
+        losses=f"{ROUND}/losses.parquet",
     log:
-        log_file("round"),
+        f"{ROUND}/logs/round.log",
     conda:
         ENVIRONMENT
-    threads: cores("round")
+    threads: lambda wildcards: 8 * processes(wildcards)
     resources:
-        mem_mb=memory("round"),
-        runtime=minutes("round"),
-        gpu=gpus("round"),
+        mem_mb=memory(estimates.training_megabytes),
+        runtime=minutes(lambda facts: estimates.training_minutes(facts, facts.round_epochs + 1)),
+        gpu=processes,
     params:
-        command=command("round"),
+        stage=stage("round", "source", "device"),
+        settings=settings(
+            "round",
+            "round_epochs",
+            "round_loss",
+            *TRAINING_SETTINGS,
+            classes=clusters_to_select_from,
+        ),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --selection {input.selection} --summary {input.summary} --start {input.start}"
+        " --estimate {input.estimate} --after {input.views}"
 
 
 rule validate:
-    """Cluster the selector's features of the held-out images."""
+    """Judge the round: how well do its features cluster held-out images of the old classes?"""
     input:
-        inputs("validate"),
+        labels=rules.labels.output.labels,
+        features=rules.round.output.features,
+        changes=changes("validate"),
     output:
-        outputs("validate"),
+        validation=f"{ROUND}/validation.json",
     log:
-        log_file("validate"),
+        f"{ROUND}/logs/validate.log",
     conda:
         ENVIRONMENT
-    threads: cores("validate")
-    resources:
-        mem_mb=memory("validate"),
-        runtime=minutes("validate"),
     params:
-        command=command("validate"),
+        stage=stage("validate"),
+        settings=settings("seed"),
     shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --features {input.features}"
 
 
 rule choose:
-    """Choose the selection of the best-validated round."""
+    """Keep the selection of the round that validates best."""
     input:
-        inputs("choose"),
+        predictions=file_of(CLUSTERS),
+        selections=each_round(rules.select.output.selection),
+        summaries=each_round(rules.select.output.summary),
+        validations=each_round(rules.validate.output.validation),
+        changes=changes("choose"),
     output:
-        outputs("choose"),
+        selected=f"{RUN}/selected.parquet",
+        selections=f"{RUN}/selections.parquet",
+        rounds=f"{RUN}/rounds.parquet",
     log:
-        log_file("choose"),
+        f"{RUN}/logs/choose.log",
+    wildcard_constraints:
+        method=f"(?:{BASELINES})_sel",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("choose"),
-        runtime=minutes("choose"),
     params:
-        command=command("choose"),
+        stage=stage("choose"),
+        settings=settings("rounds", "strategy", "seed", from_round=named_round),
     shell:
-        "{params.command}"
-
-
-rule sample:
-    """Select all members of the new clusters, or random ones."""
-    input:
-        inputs("sample"),
-    output:
-        outputs("sample"),
-    log:
-        log_file("sample"),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory("sample"),
-        runtime=minutes("sample"),
-    params:
-        command=command("sample"),
-    shell:
-        "{params.command}"
+        "{params.stage} --settings {params.settings:q} --predictions {input.predictions}"
+        " --selections {input.selections} --summaries {input.summaries}"
+        " --validations {input.validations}"

@@ -8,10 +8,10 @@ import torch
 
 from startover.backbone.packing import unpack
 from startover.backbone.rotation import Rotation
-from startover.backbone.shards import locate, read_rows
+from startover.backbone.shards import Location, locate, read_rows
 from startover.backbone.views import Request, Tokens
-from startover.devices import prefetch
 from startover.errors import UserError
+from startover.runtime.devices import prefetch
 
 READERS = {"cpu": 1, "cuda": 4}  # threads that read ahead
 
@@ -19,9 +19,17 @@ READERS = {"cpu": 1, "cuda": 4}  # threads that read ahead
 class DiskBank:
     """For one pass over the images in the order of `rotation`. Training uses a `Window` on it."""
 
-    def __init__(self, bank: Path, images: Sequence[str], views: int, device: torch.device) -> None:
-        self.device, self.rotation = device, Rotation(np.argsort(images, kind="stable"), views)
-        self.location = locate(bank, images, views)
+    def __init__(
+        self, bank: Path, images: Sequence[str], views: int | list[int], device: torch.device
+    ) -> None:
+        """`views` counts the first views of each image, or lists the numbers of those to use."""
+        numbers = views if isinstance(views, list) else list(range(views))
+        self.device, self.rotation = (
+            device,
+            Rotation(np.argsort(images, kind="stable"), len(numbers)),
+        )
+        shards, shard, row = locate(bank, images, max(numbers) + 1)
+        self.location = Location(shards, shard[:, numbers], row[:, numbers])
         if absent := int((self.location.shard < 0).sum()):
             raise UserError(f"The bank {bank} lacks {absent} views. Run the workflow again.")
         self.shape = self.location.shards[0].shape

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from startover.backbone.folded import FoldedBlock
 from startover.backbone.views import Request, Source
-from startover.progress import Progress
+from startover.runtime.progress import Progress
 
 BATCH_VIEWS = 256
 

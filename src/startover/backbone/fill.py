@@ -4,36 +4,56 @@ import shutil
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.packing import pack, unpack
 from startover.backbone.shards import locate, view_bytes, write_shard
-from startover.devices import prefetch
+from startover.backbone.upgrade import convert_earlier_banks
+from startover.backbone.views import Cropper
 from startover.errors import UserError
-from startover.files import writing
-from startover.progress import Progress
+from startover.io.files import sweep, writing
+from startover.io.images import ImageFile
+from startover.runtime.devices import choose_device, prefetch
+from startover.runtime.progress import NEWS, Progress, log
+
+if TYPE_CHECKING:
+    from startover.backbone.frozen import FrozenBlocks
 
 SHARD_BYTES = 128 * 2**20  # a killed job loses only the shards in hand
 WRITERS = {"cpu": 1, "cuda": 4}  # threads that write shards while the next one is computed
 
 
-def missing_views(bank: Path, counts: Mapping[ImageFile, int]) -> dict[ImageFile, list[int]]:
-    """Which of each image's first `counts[image]` views the bank lacks."""
-    absent = locate(bank, [file.hash for file in counts], max(counts.values(), default=1)).shard < 0
-    missing = {
-        file: np.flatnonzero(row[:count]).tolist()
-        for (file, count), row in zip(counts.items(), absent, strict=True)
-    }
+Wanted = Mapping[ImageFile, list[int]]  # the numbers of some views of each image
+
+
+def complete(
+    bank: Path, wanted: Wanted, backbone: str, vit: Path, cropper: dict[str, Any], device: str
+) -> None:
+    """Add those of the wanted views that the bank lacks."""
+    sweep(bank)
+    convert_earlier_banks(bank, backbone, cropper, missing_views(bank, wanted))
+    missing = missing_views(bank, wanted)
+    new, total = (sum(map(len, each.values())) for each in (missing, wanted))
+    log.log(NEWS, f"{new} of {total} views are new")
+    if missing:
+        from startover.backbone.frozen import FrozenBlocks  # here, because timm takes seconds
+
+        fill(bank, missing, FrozenBlocks(vit, Cropper(**cropper), choose_device(device)))
+
+
+def missing_views(bank: Path, wanted: Wanted) -> Wanted:
+    most = 1 + max(map(max, wanted.values()), default=0)
+    absent = locate(bank, [file.hash for file in wanted], most).shard < 0
+    pairs = zip(wanted.items(), absent.tolist(), strict=True)
+    missing = {file: [view for view in views if lacks[view]] for (file, views), lacks in pairs}
     return {file: views for file, views in missing.items() if views}
 
 
-def fill(bank: Path, missing: Mapping[ImageFile, list[int]], frozen: FrozenBlocks) -> None:
-    # Images with the centre crop alone come last, so that a training reads past none of them.
-    wanted = sorted(missing.items(), key=lambda item: item[1] == [0])
+def fill(bank: Path, missing: Wanted, frozen: "FrozenBlocks") -> None:
+    wanted = missing.items()
     views = [(file.hash, view) for file, numbers in wanted for view in numbers]
     size = view_bytes(frozen.shape)
     _check_space(bank, len(views) * size)

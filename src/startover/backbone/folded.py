@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn import functional
 
 from startover.backbone.views import Tokens
-from startover.tensors import read_about, read_tensors
+from startover.io.tensors import read_about, read_tensors
 
 PIECE_BYTES = 6 * 2**20  # of float32 tokens at a time, so that they stay in the CPU's cache
 
@@ -86,7 +86,8 @@ class FoldedBlock(nn.Module):
         probes = (queries * queries.shape[-1] ** -0.5) @ keys
         # The centre adds the same to every token's logit, so the softmax drops it.
         step, centre = tokens.step[:, None], tokens.centre[:, None]
-        pooled = _Attend.apply(probes.transpose(0, 1) * step, tokens.codes) * step + centre
+        scaled = (probes.transpose(0, 1) * step).to(probes.dtype)
+        pooled = _Attend.apply(scaled, tokens.codes) * step + centre
         values = (self.weights["value_weight"] * gain).view(by_head)
         mixed = pooled.transpose(0, 1) @ values.mT
         return mixed.transpose(0, 1).flatten(1) + self._linear(bias, "value")

@@ -9,10 +9,10 @@ import timm
 import torch
 from torch import nn
 
-from startover.backbone.images import ImageFile, load_pixels
 from startover.backbone.views import Cropper, Tokens, unrounded
-from startover.devices import half_precision, prefetch, upload
-from startover.tensors import read_about, read_tensors
+from startover.io.images import ImageFile, load_pixels
+from startover.io.tensors import read_about, read_tensors
+from startover.runtime.devices import half_precision, prefetch, upload
 
 TOKENS_PER_PASS = {"cpu": 2_100, "cuda": 70_000}
 MOST_VIEWS_PER_PASS = 256

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
 from startover.backbone.packing import pack, unpack
 from startover.backbone.rotation import Rotation
 from startover.backbone.views import Request, Tokens
-from startover.devices import upload
+from startover.io.images import ImageFile
+from startover.runtime.devices import upload
 
 # A view drawn from so many is a uniformly random crop, mirrored half of the time.
 VIEWS = 2**31

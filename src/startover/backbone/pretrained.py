@@ -11,7 +11,7 @@ from torch import nn
 from startover.backbone.folded import FoldedBlock, fold
 from startover.backbone.views import unrounded
 from startover.errors import UserError
-from startover.tensors import write_tensors
+from startover.io.tensors import write_tensors
 
 ADVICE = "Set backbone to a DINO or DINOv2 ViT, such as vit_base_patch16_224.dino."
 

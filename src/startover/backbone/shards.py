@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from startover.errors import UserError
-from startover.files import FORMAT_KEY, digest, reading
-from startover.progress import log
-from startover.tensors import read_about, write_tensors
+from startover.io.files import FORMAT_KEY, digest, reading
+from startover.io.tensors import read_about, write_tensors
+from startover.runtime.progress import log
 
 # Raise it with any change to the tokens of a view, which a test of known tokens notices.
 BANK_VERSION = 2
+# A bank of version 1 is named after a digest of the code that made it.
+EARLIER_CODES = ("3e0566f77b99",)
 SUFFIX = ".safetensors"
 EXTRA_ROWS = 8  # of a packed view, for its ranges and its CLS token
 GAP_BYTES = 2**20  # a disk reads so much in the time that it takes to skip it

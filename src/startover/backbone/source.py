@@ -1,6 +1,6 @@
-"""Opening the source of views that a stage was given, for some rows of the manifest.
+"""Opening the source of views that a stage was given, for some rows of labels.parquet.
 
-`source` holds `bank`, `views` and `window_gb`, or else `vit` and `cropper`.
+`source` holds `bank`, `views` and `window_gb`, or else `vit`, `cropper` and `root`.
 """
 
 from pathlib import Path
@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 
 from startover.backbone.bank import DiskBank
-from startover.backbone.images import ImageFile
 from startover.backbone.views import Cropper, Source
 from startover.backbone.window import Window, usual_gigabytes
+from startover.io.images import files_of
 
 
 def open_once(
-    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, views: int
+    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, views: int | list[int]
 ) -> Source:
     """For one pass over each image's first `views` views."""
     if "bank" in source:
@@ -26,7 +26,7 @@ def open_once(
     from startover.backbone.live import LiveViews
 
     frozen = FrozenBlocks(Path(source["vit"]), Cropper(**source["cropper"]), device)
-    return LiveViews(frozen, list(map(ImageFile, rows["hash"], rows["path"])))
+    return LiveViews(frozen, files_of(rows, source["root"]))
 
 
 def open_repeatedly(source: dict[str, Any], rows: pd.DataFrame, device: torch.device) -> Source:

@@ -6,16 +6,13 @@ from typing import Any
 
 import torch
 
-from startover.backbone.images import ImageFile
 from startover.backbone.packing import pack
-from startover.backbone.shards import SUFFIX, bank_name, write_shard
+from startover.backbone.shards import EARLIER_CODES, SUFFIX, bank_name, write_shard
 from startover.backbone.views import unrounded
 from startover.errors import UserError
-from startover.progress import log
-from startover.tensors import read_about, read_tensors
-
-# Such a bank is named after a digest of its code, which differed between versions of Python.
-EARLIER_CODES = ("3e0566f77b99",)
+from startover.io.images import ImageFile
+from startover.io.tensors import read_about, read_tensors
+from startover.runtime.progress import log
 
 
 def convert_earlier_banks(

@@ -10,8 +10,8 @@ from startover.backbone.bank import READERS, DiskBank
 from startover.backbone.packing import unpack
 from startover.backbone.rotation import Piece, Rotation
 from startover.backbone.views import Request, Tokens
-from startover.devices import prefetch, upload
 from startover.errors import UserError
+from startover.runtime.devices import prefetch, upload
 
 CPU_GB, GPU_GB = 2, 10  # every card from 16 GB on holds the same, and so draws the same batches
 GPU_SHARE = 0.65  # of a smaller card

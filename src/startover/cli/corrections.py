@@ -9,7 +9,7 @@ from startover.datasets import relabel, sheet
 from startover.datasets.entries import Entry
 from startover.datasets.names import Finder, loosely
 from startover.errors import UserError
-from startover.tables import write_csv
+from startover.io.tables import write_csv
 
 BY_CLUSTER = "cluster"  # in the column `source`: the row came from naming a cluster
 

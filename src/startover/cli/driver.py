@@ -1,90 +1,91 @@
-"""Running the workflow, and showing of its output only what a user needs."""
+"""Running the workflow, and showing the events of its steps."""
 
+import json
+import logging
 import os
-import re
-import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
+from startover.cli.display import Display
 from startover.errors import UserError
-from startover.files import try_lock, writing
-from startover.home import HOME
+from startover.io.files import writing
+from startover.runs.installation import WORKFLOW_ROOT
+from startover.runtime.locks import try_lock
+from startover.runtime.progress import EVENTS
 
-STAGE_LINE = re.compile(r"\d\d:\d\d:\d\d (\w+)[^:]*?(?:round-(\d+))?: (.*)")
-ACTIVITIES = {
-    "backbone": "fetching the pretrained model",
-    "bank": "looking at the images",
-    "count": "counting the classes",
-    "adapt": "training, round {}",
-    "baseline": "training",
-    "round": "selecting, round {}",
-    "retrain": "starting over with the selection",
-}
-NEWS = re.compile("epochs|views|about|resuming|downloaded")  # of the lines worth showing
-LOG, LOCK = ".snakemake/run.log", ".snakemake/run.lock"
+LOG, LOCK, EVENT_FILE = (f".snakemake/run.{kind}" for kind in ("log", "lock", "events"))
+SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class Driver:
-    def __init__(self, folder: Path, configfile: Path, cores: int, lock: int) -> None:
-        self.folder, self.lock = folder, lock
-        self.options = ["-s", HOME / "Snakefile", "-d", folder, "--configfile", configfile]
-        self.options += ["--cores", str(cores), "--nolock", "--nocolor"]
+    def __init__(self, folder: Path, configfile: Path, cores: int) -> None:
+        self.folder = folder
+        self.options = ["-s", WORKFLOW_ROOT / "Snakefile", "-d", folder, "--configfile", configfile]
+        self.options += ["--cores", str(cores), "--nolock", "--nocolor", "--ignore-incomplete"]
 
-    def make(self, *targets: str, config: str | None = None) -> None:
-        more = ["--config", config] if config else []
-        command = [sys.executable, "-m", "snakemake", *targets, *map(str, self.options), *more]
-        errors: list[str] = []
+    def make(self, *targets: str) -> None:
+        command = [
+            sys.executable,
+            "-m",
+            "startover.cli.tethered",
+            *targets,
+            *map(str, self.options),
+        ]
+        environment = os.environ | {EVENTS: str(self.folder / EVENT_FILE)}
+        errors = []
         with (
             writing(self.folder / LOG),
-            (self.folder / LOG).open("a", encoding="utf-8") as record,
-            # The child keeps the lock, in case it outlives us.
+            (self.folder / LOG).open("ab") as output,
+            (self.folder / EVENT_FILE).open("w+b") as events,
+            Display() as display,
             subprocess.Popen(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-                pass_fds=[self.lock],
+                command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
             ) as run,
         ):
-            try:
-                for line in run.stdout or ():
-                    record.write(line)
-                    _show(line.rstrip(), errors)
-            except KeyboardInterrupt:
-                run.send_signal(signal.SIGINT)
-                run.communicate()
-                raise
+            for event in _follow(events, run):
+                if event["level"] >= logging.ERROR:
+                    errors.append(event["text"].removeprefix("Error: "))
+                elif event["step"]:  # what planning has to say, the command has said already
+                    display.show(event)
         if run.returncode:
-            cause = "\n".join(errors[:1]) or "The workflow stopped."
+            cause = errors[0] if errors else "The workflow stopped."
             raise UserError(f"{cause}\nFinished work is kept. The full log is {self.folder / LOG}.")
 
 
-def _show(line: str, errors: list[str]) -> None:
-    """Print a step's progress; gather the errors, each with its indented lines."""
-    stage = STAGE_LINE.fullmatch(line)
-    text = stage[3] if stage else line
-    if text.startswith("Error: "):
-        errors.append(text.removeprefix("Error: "))
-    elif errors and re.match(r"  \S|Run again", line):
-        errors[-1] += f"\n{line}"
-    elif stage and stage[1] in ACTIVITIES and NEWS.search(text):
-        print(f"  {ACTIVITIES[stage[1]].format(stage[2])}: {text}", flush=True)
+def _follow(events: IO[bytes], run: subprocess.Popen[bytes]) -> Iterator[dict[str, Any]]:
+    rest, running = b"", True
+    while running:
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+        running = run.poll() is None
+        *lines, rest = (rest + events.read()).split(b"\n")
+        yield from map(json.loads, lines)
+
+
+@contextmanager
+def only_run_in(folder: Path) -> Iterator[None]:
+    """Unlike Snakemake's lock, this one ends with its process."""
+    with writing(folder):
+        (folder / LOCK).parent.mkdir(parents=True, exist_ok=True)
+        lock = try_lock(folder / LOCK)
+    if not lock:
+        raise UserError(f"Another run is at work in {folder}. Wait for it, or stop it.")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
 def driving(folder: Path, configfile: Path, cores: int | None) -> Iterator[Driver]:
-    """One run at a time in a folder. Unlike Snakemake's lock, this one ends with its process."""
-    with writing(folder):
-        (folder / LOG).parent.mkdir(parents=True, exist_ok=True)
-        lock = (folder / LOCK).open("a")
-    with lock:
-        if not try_lock(lock):
-            raise UserError(f"Another run is at work in {folder}. Wait for it, or stop it.")
-        yield Driver(folder, configfile, cores or available_cores(), lock.fileno())
+    with only_run_in(folder):
+        with writing(folder / LOG):
+            (folder / LOG).write_bytes(b"")
+        yield Driver(folder, configfile, cores or available_cores())
 
 
 def available_cores() -> int:

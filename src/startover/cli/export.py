@@ -10,7 +10,7 @@ import pandas as pd
 
 from startover.cli.folder import RunFolder, among_images
 from startover.errors import UserError
-from startover.files import writing
+from startover.io.files import writing
 
 MOST_BYTES = 200  # of a name; file systems allow 255
 MARK = ".startover-export"

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from startover.config import lower_keys
 from startover.errors import UserError
-from startover.files import atomic
-from startover.tables import read_table
+from startover.io.files import atomic
+from startover.io.tables import read_table
+from startover.runs.settings import lower_keys
 
 SETTINGS, CORRECTIONS, PREDICTIONS = "settings.yaml", "corrections.csv", "predictions.csv"
 HEADING = "# Chosen by `startover run`, and kept for later runs. You may edit it.\n"

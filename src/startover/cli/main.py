@@ -6,8 +6,9 @@ import logging
 import sys
 from pathlib import Path
 
+from startover.cli.display import Display
 from startover.errors import UserError
-from startover.progress import log
+from startover.runtime.progress import log
 
 FOLDER_HELP = "the folder that `startover run` wrote"
 
@@ -62,14 +63,18 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, help=f"a model.safetensors, or {FOLDER_HELP}")
     predict.add_argument("paths", type=Path, nargs="+", help="images, or folders of them")
     predict.add_argument("--out", type=Path, help="a new CSV file (default: print the table)")
+
+    clean = command("clean", "clean.clean", "free the disk of what no result needs any more")
+    clean.add_argument("folder", type=Path, help=FOLDER_HELP)
     return root
 
 
 def main(words: list[str] | None = None) -> None:
     options = vars(parser().parse_args(words or sys.argv[1:] or ["--help"]))
     module, function = options.pop("function").split(".")
-    logging.basicConfig(format="  %(message)s")
-    log.setLevel(logging.INFO)
+    log.addHandler(Display())
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
     try:
         getattr(importlib.import_module(f"startover.cli.{module}"), function)(**options)
     except UserError as error:

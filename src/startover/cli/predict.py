@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from startover.backbone.images import ImageFile
 from startover.datasets.entries import Skipped
 from startover.datasets.hashes import hash_files
 from startover.datasets.readable import unreadable
 from startover.datasets.tree import find_images
 from startover.errors import UserError, listed
+from startover.io.images import ImageFile
+from startover.io.tables import guarded, write_csv
 from startover.portable import Model
-from startover.tables import guarded, write_csv
 
 
 def predict(model: Path, paths: list[Path], out: Path | None) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from startover.backbone.shards import view_bytes
-from startover.plan.data import Data
-from startover.plan.disk import view_shape
+from startover.runs.disk import view_shape
+from startover.runs.facts import Facts
 
 LIGHT = {"backbone": "vit_small_patch14_dinov2.lvd142m", "image_size": 168, "views": 2}
 LIGHTEST = LIGHT | {"image_size": 112}
@@ -45,36 +45,36 @@ def operations_a_second() -> float:
     return 2 * 1024**3 / float(np.median(seconds))
 
 
-def _shape(data: Data) -> tuple[int, int]:
-    return view_shape(data.settings.backbone, data.settings.image_size) or (197, 768)
+def _shape(facts: Facts) -> tuple[int, int]:
+    return view_shape(facts.settings.backbone, facts.settings.image_size) or (197, 768)
 
 
-def model_bytes(data: Data) -> float:
-    """Beside the bank: four copies of the ViT, and what each training leaves."""
-    block, settings = 12 * _shape(data)[1] ** 2, data.settings
+def model_bytes(facts: Facts) -> float:
+    """Beside the bank: the ViT, the portable model, and what each training leaves."""
+    block, settings = 12 * _shape(facts)[1] ** 2, facts.settings
     trained = 2 * (2 + settings.rounds) * (block + HEAD_WEIGHTS)
     if settings.method == "discover":
         trained = settings.discover_rounds * block
-    return 4 * (4 * 13 * block + trained * len(settings.seeds))
+    return 4 * (2 * 13 * block + trained * len(settings.seeds))
 
 
-def _effort(data: Data) -> tuple[float, float, int]:
+def _effort(facts: Facts) -> tuple[float, float, int]:
     """Of one seed: the views that it trains on, the weights of its heads, and its steps."""
-    settings = data.settings
+    settings = facts.settings
     if settings.method == "discover":
         rounds = settings.discover_rounds
-        return rounds * 2 * max(60 * BATCH, 5 * data.size), 0, 2 + 2 * rounds
+        return rounds * 2 * max(60 * BATCH, 5 * facts.size), 0, 2 + rounds
     epochs = settings.baseline_epochs + settings.retrain_epochs
     epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images
-    return 2 * data.size * epochs, HEAD_WEIGHTS, 8 + 4 * settings.rounds
+    return 2 * facts.size * epochs, HEAD_WEIGHTS, 8 + 4 * settings.rounds
 
 
-def expected_seconds(data: Data, new_bytes: int, speed: float) -> float:
+def expected_seconds(facts: Facts, new_bytes: int, speed: float) -> float:
     """Of a run whose bank lacks `new_bytes`, at `speed` operations a second."""
-    tokens, width = shape = _shape(data)
-    (views, heads, steps), seeds = _effort(data), len(data.settings.seeds)
+    tokens, width = shape = _shape(facts)
+    (views, heads, steps), seeds = _effort(facts), len(facts.settings.seeds)
     per_view = 11 * tokens * (24 * width**2 + 4 * tokens * width)
     training = seeds * views * (6 * (12 * width**2 + heads) + tokens * width**2 / 4)
-    frozen = per_view * (seeds * views if data.views == "live" else new_bytes / view_bytes(shape))
+    frozen = per_view * (seeds * views if facts.views == "live" else new_bytes / view_bytes(shape))
     # A network is slower than one product.
     return 1.5 * (frozen + training) / speed + STEP_SECONDS * (12 + seeds * steps)

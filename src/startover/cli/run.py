@@ -10,30 +10,28 @@ from typing import Any
 
 import yaml
 
-from startover import gpus
 from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
+from startover.cli.summary import summarise
 from startover.clustering.doubt import doubtful
-from startover.config import PAPER_SETTINGS, check_settings, lower_keys
 from startover.datasets import table, tree
 from startover.errors import UserError
-from startover.files import read_json, writing
-from startover.home import HOME
-from startover.plan.data import Data
-from startover.plan.project import Project
-from startover.publish import publish
-from startover.summary import summarise
-from startover.tables import read_table, write_csv, write_table
+from startover.io.files import duplicate, read_json, writing
+from startover.io.tables import read_table, write_csv, write_table
+from startover.runs.facts import Facts
+from startover.runs.installation import WORKFLOW_ROOT
+from startover.runs.project import Project
+from startover.runs.settings import PAPER_SETTINGS, check_settings, lower_keys
+from startover.runtime import gpus
 
-CACHE = ".snakemake/startover"
 GPU_SPEED = 2e13  # operations a second: a guess at a modest one
 
 
 def demo() -> None:
     result = "results/digits/simgcd_sel"
     print("Sorting 1,797 handwritten digits, of which 0 to 4 are known. It takes a few minutes.")
-    with driving(Path.cwd(), HOME / "workflow/demo.yaml", None) as driver:
+    with driving(Path.cwd(), WORKFLOW_ROOT / "workflow/demo.yaml", None) as driver:
         driver.make(f"{result}/report.html")
     print(f"\n{summarise(Path(result))}\nOpen {Path(result, 'report.html').absolute()}")
 
@@ -61,9 +59,9 @@ def run(
     with driving(folder.path, folder.path / SETTINGS, cores) as driver, chdir(folder.path):
         if not (corrections := folder.path / CORRECTIONS).exists():
             corrections.write_text("path,label\n", encoding="utf-8")
-        data = _announce(Project(settings, CACHE), name, path)
+        facts = _announce(Project(settings), name, path)
         folder.save_settings(settings)
-        result = _compute(driver, data)
+        result = _compute(driver, facts)
         print(f"\n{summarise(result, files=False)}")
     print(f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.")
     if options["hide"] is None:
@@ -134,35 +132,32 @@ def _has_gpu(device: str | None) -> bool:
     return gpus.expected(str(device or "auto").lower())
 
 
-def _announce(project: Project, name: str, path: Path) -> Data:
+def _announce(project: Project, name: str, path: Path) -> Facts:
     """Check the images, and say what will be done and what it will cost."""
     print(f"Reading {path}", flush=True)
-    data = project.data(name)
-    settings, survey = data.settings, data.survey
-    for note in project.notes:
-        print(note)
-    new_bytes = project.plan_bank(name) if data.bank_parts else 0
+    facts = project.facts(name)
+    settings, survey = facts.settings, facts.survey
+    new_bytes = sum(project.plan_bank(name, crops) for crops in ("centre", "other"))
     speed = GPU_SPEED if _has_gpu(settings.device) else presets.operations_a_second()
-    minutes = max(1, round(presets.expected_seconds(data, new_bytes, speed) / 60))
+    minutes = max(1, round(presets.expected_seconds(facts, new_bytes, speed) / 60))
     print(
         f"{survey.labelled:,} images are labelled, with {survey.old_classes:,} classes, and "
         f"{survey.unlabelled:,} are not.\n"
         f"Using {settings.method} on {settings.backbone} at {settings.image_size} pixels with "
-        f"{data.views} views; {SETTINGS} has the rest.\n"
+        f"{facts.views} views; {SETTINGS} has the rest.\n"
         f"Expect about {minutes:,} minutes, less what is done already, "
-        f"and {(new_bytes + presets.model_bytes(data)) / 1e9:.1f} GB of disk.",
+        f"and {(new_bytes + presets.model_bytes(facts)) / 1e9:.1f} GB of disk.",
         flush=True,
     )
-    return data
+    return facts
 
 
-def _compute(driver: Driver, data: Data) -> Path:
+def _compute(driver: Driver, facts: Facts) -> Path:
     """A rough grouping first, which also settles the number of classes; then the real one."""
-    results, classes = Path("results", data.name), data.dataset.classes
+    results, classes = Path("results", facts.name), facts.dataset.classes
     rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
     if first := rough + [f"{results}/count.json"] * (classes == "auto"):
-        # These need only the centre crops.
-        driver.make(*first, config="views=1" if data.bank_parts else None)
+        driver.make(*first)  # these need only the centre crops
     if rough:
         _present(results / "kmeans")
         print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)
@@ -171,8 +166,8 @@ def _compute(driver: Driver, data: Data) -> Path:
         print(f"There seem to be {classes} classes in all. If you know better: --classes N")
     else:
         print(f"Sorting into {classes} classes, as you said. To have them counted: --classes auto")
-    method = data.settings.method
-    if classes == data.survey.old_classes:
+    method = facts.settings.method
+    if classes == facts.survey.old_classes:
         print("That is only the known classes, so no new one is sought. To seek some, raise N.")
         method = "discover" if method == "discover" else "simgcd"
     result = results / method
@@ -192,5 +187,6 @@ def _present(result: Path) -> None:
     write_table(Path("predictions.parquet"), table)
     write_csv(Path(PREDICTIONS), table.round(4))
     write_csv(Path("unreadable.csv"), read_table(result.parent / "unreadable.parquet"))
-    made = [name for name in ("report.html", "model.safetensors") if (result / name).exists()]
-    publish({name: str(result / name) for name in made})
+    for name in "report.html", "model.safetensors":
+        if (result / name).exists():
+            duplicate(result / name, Path(name))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from startover.clustering.neighbour_count import usual_neighbours
 from startover.clustering.prototypes import classify
 from startover.clustering.sample import sample_rows
 from startover.clustering.semi_supervised import semi_supervised_kmeans
 from startover.clustering.spectral import cohesion, embed, neighbour_graph
 from startover.clustering.whitening import Whitening, class_means, fit_whitening, unit
-from startover.selection.usual import usual_neighbours
 
 MOST_ROWS, ROWS_PER_CLASS = 20_000, 30  # the graph holds a sample of the larger of these sizes
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from startover.clustering.kmeans import Clustering, restarts_for
-from startover.progress import Progress
+from startover.runtime.progress import Progress
 
 RESTARTS = 100
 ITERATIONS = 200

@@ -8,7 +8,7 @@ import numpy as np
 from startover.datasets import table
 from startover.datasets.entries import Listing
 from startover.datasets.split import labelled_half
-from startover.files import atomic
+from startover.io.files import atomic
 
 OLD_CLASSES, CLASSES = 5, 10
 
@@ -18,7 +18,7 @@ def read(folder: Path) -> Listing:
     file = folder / "digits.csv"
     if not file.exists():
         _export(file)
-    return Listing(table.read(file).entries, CLASSES)
+    return Listing(table.read(file).entries, folder, CLASSES)
 
 
 def _export(file: Path) -> None:

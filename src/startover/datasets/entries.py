@@ -1,5 +1,6 @@
 """What every layout's reader returns."""
 
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 Split = Literal["labelled", "unlabelled", "validation"]
@@ -26,6 +27,7 @@ class Skipped(NamedTuple):
 
 class Listing(NamedTuple):
     entries: list[Entry]
+    root: Path  # each entry's id is its path from there
     classes: int | None  # old plus new, where the benchmark publishes it
     sizes: Sizes | None = None  # of a copy in a benchmark's layout
     skipped: tuple[Skipped, ...] = ()

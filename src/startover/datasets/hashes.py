@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from startover.errors import UserError, listed
-from startover.files import content_hash, read_json, write_json
+from startover.io.files import content_hash, read_json, write_json
 
 MAX_FILE_BYTES = 2**31
 # A file this young could change again without its times moving, on a coarse file system.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from startover.datasets.survey import Dataset
-from startover.tables import read_table
+from startover.io.tables import read_table
 
 HELD_OUT_ONE_IN = 5
 
@@ -27,8 +27,9 @@ def build_manifest(dataset: Dataset) -> pd.DataFrame:
     return manifest
 
 
-def training_rows(manifest: Path) -> pd.DataFrame:
-    table = read_table(manifest)
+def training_rows(labels: Path) -> pd.DataFrame:
+    """Of labels.parquet or the manifest."""
+    table = read_table(labels)
     return table[table["split"] != "validation"].reset_index(drop=True)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from startover.backbone.images import ImageFile, decode
 from startover.errors import UserError
-from startover.files import read_json, write_json
-from startover.progress import Progress
+from startover.io.files import read_json, write_json
+from startover.io.images import ImageFile, decode
+from startover.runtime.progress import Progress
 
 CHECKED_SIZE = 32
 

@@ -8,7 +8,7 @@ from startover.datasets import sheet
 from startover.datasets.entries import Entry, Skipped
 from startover.datasets.names import Finder, composed, loosely
 from startover.errors import UserError
-from startover.files import digest
+from startover.io.files import digest
 
 CORRECTIONS = sheet.Columns((("path",), ("label",)), ())
 

@@ -1,23 +1,27 @@
-"""Reading a dataset, and fingerprints of its parts, by which the plan notices any change."""
+"""Reading a dataset, and fingerprints of its parts, by which the workflow notices any change."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
-from startover.backbone.images import ImageFile
 from startover.datasets import digits, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
 from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
 from startover.datasets.readable import unreadable
 from startover.errors import UserError, listed
-from startover.files import digest
+from startover.io.files import digest
+from startover.io.images import ImageFile
 
 READERS: dict[str, Callable[[Path], Listing]] = {
     **{layout: benchmark.read for layout, benchmark in BENCHMARKS.items()},
     "digits": digits.read,
     "table": table.read,
 }
+LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in seconds
 OWN_LAYOUTS = ("table", "folders")  # of users' own photos
 
 
@@ -25,6 +29,7 @@ OWN_LAYOUTS = ("table", "folders")  # of users' own photos
 class Dataset:
     entries: list[Entry]  # sorted by id, so that nothing depends on the order of rows
     hashes: list[str]
+    root: str
     classes: int | None
     sizes: Sizes | None
     skipped: list[Skipped]  # files of the user's that are no readable images
@@ -37,11 +42,11 @@ class Dataset:
 
     def fingerprint(self, part: str) -> str:
         """Of `images`, `paths`, `labels`, `truth` or `skipped`: each changes without the others."""
-        if part == "images":
-            return digest(self.images())
         if part == "skipped":
             return digest(self.skipped)
         rows = zip(self.entries, self.hashes, strict=True)
+        if part == "images":
+            return digest([(e.id, image, e.split == "validation") for e, image in rows])
         if part == "paths":
             return digest([(entry.path, image) for entry, image in rows])
         if part == "labels":
@@ -51,9 +56,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Survey:
-    """All that the plan needs to know of a dataset."""
+    """All that the workflow needs to know of a dataset."""
 
     fingerprints: dict[str, str]
+    root: str
     labelled: int
     unlabelled: int
     old_classes: int
@@ -65,7 +71,7 @@ class Survey:
 def load(
     layout: str,
     path: str,
-    cache: Path,
+    cache: str | Path,
     expected: dict[str, str] | None = None,
     *,
     unlabelled: str | None = None,
@@ -83,7 +89,9 @@ def load(
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
     entries, skipped = sorted(found.entries), list(found.skipped)
-    hashes = hash_files([entry.path for entry in entries], cache / f"{digest(path)}.json", path)
+    hashes = hash_files(
+        [entry.path for entry in entries], Path(cache, f"{digest(path)}.json"), path
+    )
     if layout in OWN_LAYOUTS:  # a benchmark must be whole, but users' folders hold all sorts
         files = list(map(ImageFile, hashes, (entry.path for entry in entries)))
         causes = unreadable(files, readable_cache(cache, path))
@@ -97,14 +105,26 @@ def load(
         skipped += unused
     if hide is not None:
         entries = relabel.hide_labels(entries, hide, split_seed)
-    dataset = Dataset(entries, hashes, found.classes, found.sizes, sorted(skipped))
+    dataset = Dataset(entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped))
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")
     return dataset
 
 
-def readable_cache(cache: Path, path: str) -> Path:
-    return cache / f"{digest(path)}-readable.json"
+def looks_large(layout: str, path: str | None) -> bool:
+    """Whether a dataset seems to have 20,000 images or more. This reads none of them."""
+    if layout not in OWN_LAYOUTS or not path:
+        return layout in BENCHMARKS and BENCHMARKS[layout].sizes.training >= LARGE_IMAGES
+    path = os.path.expanduser(path)
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as lines:
+            return any(islice(lines, LARGE_IMAGES, None))
+    names = (name for _, *both in os.walk(path, followlinks=True) for name in chain(*both))
+    return any(islice(names, LARGE_IMAGES, None))
+
+
+def readable_cache(cache: str | Path, path: str) -> Path:
+    return Path(cache, f"{digest(path)}-readable.json")
 
 
 def survey(dataset: Dataset, layout: str) -> Survey:
@@ -114,6 +134,7 @@ def survey(dataset: Dataset, layout: str) -> Survey:
             part: dataset.fingerprint(part)
             for part in ("images", "paths", "labels", "truth", "skipped")
         },
+        root=dataset.root,
         labelled=splits.count("labelled"),
         unlabelled=splits.count("unlabelled"),
         old_classes=len({entry.label for entry in dataset.entries if entry.split == "labelled"}),

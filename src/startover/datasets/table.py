@@ -33,4 +33,4 @@ def read(file: Path) -> Listing:
             entries[id_] = Entry(id_, path, "labelled", name, None)
         else:
             entries[id_] = Entry(id_, path, "unlabelled", None, name or None)
-    return Listing(list(entries.values()), None)
+    return Listing(list(entries.values()), file.parent, None)

@@ -34,7 +34,7 @@ def read(folder: Path, unlabelled: str | None = None) -> Listing:
             entries.append(Entry(id_, path, "unlabelled", None, None))
         else:
             entries.append(Entry(id_, path, "labelled", composed(label), None))
-    return Listing(entries, None, skipped=tuple(skipped))
+    return Listing(entries, folder, None, skipped=tuple(skipped))
 
 
 def find_images(folder: Path) -> tuple[list[str], list[Skipped]]:

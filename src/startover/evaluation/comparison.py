@@ -16,8 +16,14 @@ def compare(
 ) -> pd.DataFrame:
     """Our rows, then the published ones of these layouts that stand beside none of ours.
 
-    A row's `compare` names the benchmark if data and settings are the paper's.
+    A row names the `benchmark` that its data is a whole copy of, and settings that it `varies`.
     """
+    comparable = [
+        row["benchmark"]
+        if published.same_settings(row["benchmark"], result["settings"], row["varies"])
+        else None
+        for row, result in zip(rows, results, strict=True)
+    ]
     figures = published.FIGURES.get(name, {})
     columns = [f"published_{c}" for c in (("seconds",) if name == "table7" else published.COLUMNS)]
 
@@ -27,10 +33,10 @@ def compare(
     table = [
         {"dataset": row["dataset"], "row": row["row"], "source": "ours"}
         | (_timing(result) if name == "table7" else _accuracy(result))
-        | theirs(row["row"], row["compare"])
-        for row, result in zip(rows, results, strict=True)
+        | theirs(row["row"], benchmark)
+        for row, result, benchmark in zip(rows, results, comparable, strict=True)
     ]
-    placed = {(row["row"], row["compare"]) for row in rows}
+    placed = set(zip((row["row"] for row in rows), comparable, strict=True))
     table += [
         {"dataset": layout, "row": row, "source": "quoted" if row in published.QUOTED else "paper"}
         | theirs(row, layout)

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from PIL import ImageOps
 
-from startover.backbone.images import ImageFile, decode
+from startover.io.images import ImageFile, decode
 from startover.report.charts import MAP_SIZE, PLOT
 from startover.report.galleries import Gallery
 

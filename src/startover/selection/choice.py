@@ -47,3 +47,9 @@ def select(
     """
     order = np.lexsort((-support, score))
     return first_of_each(clusters, order[np.isin(clusters[order], new)], omega)
+
+
+def random_like(clusters: np.ndarray, selected: np.ndarray, seed: int) -> np.ndarray:
+    """Random rows: as many of each cluster as it has among the clusters `selected`."""
+    quotas = np.bincount(selected, minlength=clusters.max() + 1)
+    return first_of_each(clusters, np.random.default_rng(seed).permutation(len(clusters)), quotas)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from startover import gpus
 from startover.errors import UserError
-from startover.progress import Progress
+from startover.runtime import gpus
+from startover.runtime.progress import Progress
 
 faiss: Any = import_module("faiss") if find_spec("faiss") else None
 
 GPU_MAX_K = 2048
+LONG_SEARCH_ROWS = 20_000
 SPARE_CANDIDATES = 8
 ROUNDING = 1e-4  # well above the error of a float32 product of unit vectors
 CANDIDATES_PER_SEARCH = 2**20
@@ -68,7 +69,7 @@ def cpu_threads() -> int:
 
 def gpu_allowed(device: str, rows: int) -> bool:
     """Whether to search on a GPU if there is one. A long search insists on one it was given."""
-    if gpus.expected(device) and rows >= gpus.LARGE_IMAGES and not gpu_count():
+    if gpus.expected(device) and rows >= LONG_SEARCH_ROWS and not gpu_count():
         raise UserError(
             "This job has or wants a GPU, but faiss finds none. Install faiss-gpu in place of "
             "faiss-cpu (make install FAISS=gpu), mend the driver, or set device: cpu."
@@ -88,20 +89,17 @@ def _rank(unit: np.ndarray, queries: np.ndarray, candidates: np.ndarray, into: N
     into.similarities[queries] = np.take_along_axis(exact, order, axis=1)
 
 
-class _PlainIndex(NamedTuple):
+class _PlainIndex:
     """faiss's two builds exclude each other, so a plain `pip install` brings neither."""
 
-    unit: np.ndarray
+    def __init__(self, unit: np.ndarray) -> None:
+        from sklearn.neighbors import NearestNeighbors  # here, because that takes a second
+
+        self.index = NearestNeighbors(algorithm="brute", metric="sqeuclidean").fit(unit)
 
     def search(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each query's `count` largest products, the least of them last, and their rows."""
-        found = []
-        for block in _blocks(queries, 2**24 // len(self.unit)):
-            products = block @ self.unit.T
-            rows = np.argpartition(-products, count - 1, axis=1)[:, :count].copy()
-            found.append((np.take_along_axis(products, rows, axis=1), rows))
-        rough, candidates = map(np.concatenate, zip(*found, strict=True))
-        return rough, candidates
+        distances, rows = self.index.kneighbors(queries, count)
+        return 1 - distances / 2, rows
 
 
 def _index(unit: np.ndarray, *, gpu: bool) -> Any:

@@ -1,76 +1,118 @@
 """Run one stage: python -m startover.stages STAGE --help
 
-The options are the parameters of the stage's `run`. Paths and text are given as they are,
-every other value as JSON. In place of a whole number may stand a JSON file that holds it under
-the option's name.
+The stage's options are the parameters of its `run`. Those that are not given are taken from
+--settings and --context, which the rules fill in.
 """
 
-import argparse
 import gc
 import importlib
 import inspect
 import json
 import os
+import pkgutil
 import resource
 import shlex
 import sys
 import time
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
 
 from startover.errors import UserError
-from startover.files import CHECKPOINT, read_json, sweep, write_json, writing
-from startover.plan.code import code_digest
-from startover.plan.step import OUTPUTS, RECORD, flag
-from startover.progress import log, log_to
+from startover.io.files import CHECKPOINT, read_json, sweep, write_json, writing
+from startover.runs import records
+from startover.runs.code import code_digest
+from startover.runtime.progress import log, log_to
 
-PARSERS: dict[Any, dict[str, Any]] = {
-    Path: {"type": Path},
-    Path | None: {"type": Path},
-    list[Path]: {"type": Path, "nargs": "+"},
-    list[Path] | None: {"type": Path, "nargs": "+"},
-    str: {"type": str},
-    str | None: {"type": str},
-    int: {"type": lambda word: Path(word) if word.endswith(".json") else int(word)},
-    Sequence[Any]: {"type": json.loads, "nargs": "+"},
+STARTED = time.monotonic()
+PLAIN: dict[str, Any] = {
+    "default_parameter": Parameter(consume_multiple=True, negative=()),
+    "version_flags": [],
 }
 
 
-def parse(stage: str, run: Callable[..., None], words: list[str]) -> dict[str, Any]:
-    parser = argparse.ArgumentParser(
-        f"python -m startover.stages {stage}", description=sys.modules[run.__module__].__doc__
-    )
-    parser.add_argument("--code", help="stop unless the stage's code has this fingerprint")
-    for name, parameter in inspect.signature(run).parameters.items():
-        parsing = PARSERS.get(parameter.annotation, {"type": json.loads})
-        required = parameter.default is parameter.empty
-        parser.add_argument(flag(name), required=required, default=parameter.default, **parsing)
-    return vars(parser.parse_args(words))
+def launch(
+    stage: str,
+    *options: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    out: Path | None = None,
+    settings: str = "{}",
+    context: str = "{}",
+    estimate: Path | None = None,
+    after: list[Path] | None = None,
+) -> None:
+    """`settings` decide the result, and are recorded; `context`, such as the device, does not.
 
-
-def perform(stage: str, run: Callable[..., None], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Run the stage. The result tells the plan, later, whether its files are whole and current."""
-    out = arguments["out"]
-    if arguments.pop("code") not in (None, code_digest(stage)):
+    Settings that are `auto` are taken from the file `estimate`. The files `after` are inputs
+    that the stage does not open.
+    """
+    decided, given = json.loads(settings), json.loads(context)
+    run = _load(stage)
+    names = inspect.signature(run).parameters
+    defaults = {key: value for key, value in (given | decided).items() if key in names}
+    typed = _parse(stage, run, defaults, [*options, *(["--out", str(out)] if out else [])])
+    decided |= {key: value for key, value in typed.items() if key in decided}
+    folder, code = typed["out"], code_digest(stage)
+    log_file = _start(folder, given.get("step", stage), code)
+    if given.get("code", code) != code:
         raise UserError("This stage's code has changed since the run was planned. Run again.")
-    given = (value if isinstance(value, list) else [value] for value in arguments.values())
-    records = {
-        path.with_name(RECORD)
-        for paths in given
-        for path in paths
-        if isinstance(path, Path) and path.suffix
+    found = read_json(estimate) if estimate else {}
+    estimated = {key: found[key] for key in found if decided.get(key) == "auto"}
+    notes = run(**defaults | {key: estimated[key] for key in estimated if key in names} | typed)
+    files = [value for key, value in typed.items() if key != "out"] + [estimate, after]
+    inputs = [f for each in files for f in _listed(each) if isinstance(f, Path)]
+    record = {"stage": stage, "code": code, "settings": decided, "estimated": estimated}
+    record |= {
+        "notes": notes,
+        "seconds": time.monotonic() - STARTED,
+        "peak_memory_mb": peak_memory_mb(),
     }
-    used = sorted(read_json(path).get("run", "") for path in records if path.exists())
-    for name, parameter in inspect.signature(run).parameters.items():
-        if parameter.annotation is int and isinstance(arguments[name], Path):
-            arguments[name] = read_json(arguments[name])[name]
-    for folder in out, arguments.get("bank", out):
-        sweep(folder)
-    run(**arguments)
-    sizes = {name: (out / name).stat().st_size for name in OUTPUTS[stage]}
-    return {"run": uuid.uuid4().hex[:12], "used": used, "sizes": sizes}
+    records.write(log_file, record, inputs, [folder / name for name in given.get("makes", [])])
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    log.info(f"done in {record['seconds']:.1f} s")
+
+
+def _load(stage: str) -> Callable[..., Any]:
+    gc.disable()  # importing torch makes a million objects and no garbage
+    run = importlib.import_module(f"startover.stages.{stage}").run
+    gc.freeze()
+    gc.enable()
+    return run
+
+
+def _parse(stage: str, run: Any, defaults: dict[str, Any], words: list[str]) -> dict[str, Any]:
+    command = update_wrapper(partial(run), run)
+    command.__signature__ = inspect.signature(partial(run, **defaults))  # type: ignore[attr-defined]
+    text = sys.modules[run.__module__].__doc__
+    app = App(f"python -m startover.stages {stage}", help=text, default_command=command, **PLAIN)
+    if "--help" in words:
+        app.help_print([])
+        sys.exit(0)
+    return app.parse_args(words, print_error=True, exit_on_error=True)[1].kwargs
+
+
+def _start(folder: Path, step: str, code: str) -> Path:
+    """Open the step's log, which begins with its command, and mark the step as unfinished."""
+    log_file = folder / records.LOGS / f"{step}.log"
+    with writing(log_file):
+        log_file.parent.mkdir(parents=True, exist_ok=True)
+        command = shlex.join([sys.executable, "-m", "startover.stages", *sys.argv[1:]])
+        log_file.write_text(f"{command}\n", encoding="utf-8")
+        places = (part for part in folder.parts[2:] if part.startswith(("seed-", "round-")))
+        log_to(log_file, " ".join([step, *places]))
+    record = log_file.with_suffix(".json")
+    if not record.exists() or code not in record.read_text("utf-8", "replace"):
+        (folder / CHECKPOINT).unlink(missing_ok=True)  # other code wrote it
+    write_json(record, {"code": code})
+    sweep(folder)
+    return log_file
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def peak_memory_mb() -> float:
@@ -82,34 +124,23 @@ def peak_memory_mb() -> float:
 
 
 def main(words: list[str]) -> int:
-    started = time.monotonic()
-    if not words or words[0] not in OUTPUTS:
-        print(f"{__doc__}\nStages: {', '.join(OUTPUTS)}", file=sys.stderr)
+    stages = [
+        m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)]) if m.name[0] != "_"
+    ]
+    if not words or words[0] not in stages:
+        print(f"{__doc__}\nStages: {', '.join(stages)}", file=sys.stderr)
         return 2
-    stage = words[0]
-    gc.disable()  # importing torch makes a million objects and no garbage
-    run = importlib.import_module(f"startover.stages.{stage}").run
-    gc.freeze()
-    gc.enable()
-    arguments = parse(stage, run, words[1:])
-    command, out = shlex.join([sys.executable, "-m", "startover.stages", *words]), arguments["out"]
+    # An option is left without a value where a rule's input is empty.
+    pairs = pairwise([*words, "--"])
+    words = [w for w, later in pairs if w == "--help" or not w[:2] == later[:2] == "--"]
     try:
-        with writing(out / "log.txt"):
-            out.mkdir(parents=True, exist_ok=True)
-            (out / RECORD).unlink(missing_ok=True)
-            (out / "log.txt").write_text(f"{command}\n", encoding="utf-8")
-            log_to(out)
-        proof = perform(stage, run, arguments)
-        usage = {"seconds": time.monotonic() - started, "peak_memory_mb": peak_memory_mb()}
-        write_json(out / RECORD, {"stage": stage, "command": command, **usage, **proof})
-        (out / CHECKPOINT).unlink(missing_ok=True)
+        App(default_command=launch, help_flags=[], result_action="return_none", **PLAIN)(words)
     except UserError as error:
         log.error(f"Error: {error}")
         return 1
     except Exception:
         log.exception("An unexpected error:")
         return 1
-    log.info(f"done in {usage['seconds']:.1f} s")
     return 0
 
 

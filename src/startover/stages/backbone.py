@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from startover.backbone.pretrained import export
-from startover.progress import log
+from startover.runtime.progress import NEWS, log
 
 
-def run(*, out: Path, name: str, image_size: int) -> None:
-    log.info(f"{name}, which is downloaded on first use")
-    export(name, image_size, out)
+def run(*, out: Path, backbone: str, image_size: int) -> None:
+    log.log(NEWS, f"{backbone}, which is downloaded on first use")
+    export(backbone, image_size, out)

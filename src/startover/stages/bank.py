@@ -3,16 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from startover.backbone.fill import fill, missing_views
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.images import ImageFile
+from startover.backbone.fill import complete
 from startover.backbone.shards import locate
-from startover.backbone.upgrade import convert_earlier_banks
-from startover.backbone.views import Cropper
-from startover.devices import choose_device
-from startover.files import write_json
-from startover.progress import log
-from startover.tables import read_table
+from startover.io.images import files_of
+from startover.io.tables import read_table
 
 
 def run(
@@ -20,25 +14,24 @@ def run(
     out: Path,
     images: Path,
     vit: Path,
-    bank: Path,
+    bank: str,
+    root: str,
     backbone: str,
-    views: int,
     cropper: dict[str, Any],
+    views: int | None = None,
     part: int,
     parts: int,
     device: str,
-) -> None:
+) -> dict[str, int]:
+    """Without `views`, the centre crops; with it, the others. Returns the shards' sizes."""
     listed = read_table(images)  # in the order of their hashes, in which they are read again
+    listed = listed.query("trained") if views else listed
     mine = listed.iloc[len(listed) * part // parts : len(listed) * (part + 1) // parts]
-    files = map(ImageFile, mine["hash"], mine["path"])
-    # Validation needs the centre crop alone.
-    counts = dict(zip(files, (views if trained else 1 for trained in mine["trained"]), strict=True))
-    convert_earlier_banks(bank, backbone, cropper, missing_views(bank, counts))
-    missing = missing_views(bank, counts)
-    log.info(f"{sum(map(len, missing.values()))} of {sum(counts.values())} views are new")
-    if missing:
-        fill(bank, missing, FrozenBlocks(vit, Cropper(**cropper), choose_device(device)))
-    shards = locate(bank, mine["hash"].tolist(), views).shards
-    write_json(
-        out / "shards.json", {"shards": {s.path.name: s.path.stat().st_size for s in shards}}
-    )
+    numbers = list(range(1, views)) if views else [0]
+    # Validation images come last, so that a training reads past none of them.
+    files = files_of(mine.sort_values("trained", ascending=False, kind="stable"), root)
+    complete(Path(bank), dict.fromkeys(files, numbers), backbone, vit, cropper, device)
+    shards, places, _ = locate(Path(bank), mine["hash"].tolist(), views or 1)
+    (out / "ready").touch()
+    used = (shards[number].path for number in set(places[:, numbers].ravel().tolist()))
+    return {path.name: path.stat().st_size for path in used}

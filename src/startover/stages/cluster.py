@@ -1,4 +1,4 @@
-"""Cluster the features by k-means. With `--guided true`, labelled and selected images stay put."""
+"""Cluster the features by k-means. For GCD, labelled and selected images stay put."""
 
 from pathlib import Path
 
@@ -9,29 +9,29 @@ from startover.clustering.naming import old_first
 from startover.clustering.prototypes import centre_confidence
 from startover.clustering.semi_supervised import semi_supervised_kmeans
 from startover.datasets.manifest import predictions_table, training_rows, with_selection
-from startover.tables import read_features, read_table, write_table
+from startover.io.tables import read_features, read_table, write_table
 
 
 def run(
     *,
     out: Path,
-    manifest: Path,
+    labels: Path,
     features: Path,
     selected: Path | None = None,
-    guided: bool,
+    method: str,
     classes: int,
     seed: int,
 ) -> None:
-    rows = training_rows(manifest)
+    rows = training_rows(labels)
     vectors = read_features(features, rows["id"].tolist())
     taught = with_selection(rows, read_table(selected)) if selected else rows
-    labels = taught["class_index"].to_numpy()
-    if guided:
-        clusters, centres, _ = semi_supervised_kmeans(vectors, labels, classes, seed)
+    known = taught["class_index"].to_numpy()
+    if method != "kmeans":
+        clusters, centres, _ = semi_supervised_kmeans(vectors, known, classes, seed)
         numbers = np.arange(classes)
     else:
         clusters, centres, _ = kmeans(vectors, classes, seed)
-        numbers = old_first(clusters, labels, classes, labels.max() + 1)
+        numbers = old_first(clusters, known, classes, known.max() + 1)
     confidences = centre_confidence(vectors, centres, clusters)
     write_table(
         out / "predictions.parquet", predictions_table(rows, numbers[clusters], confidences)

@@ -1,40 +1,32 @@
 """Gather the seeds' predictions and losses, and the time and memory of every step."""
 
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from startover.datasets.manifest import class_names, training_rows
-from startover.files import read_json
-from startover.plan.step import RECORD
-from startover.tables import read_table, stack_tables, write_table
+from startover.io.tables import read_table, stack_tables, write_table
+from startover.runs.records import history
 
 
-def run(
-    *,
-    out: Path,
-    manifest: Path,
-    predictions: list[Path],
-    losses: list[Path] | None = None,
-    seeds: list[int],
-    steps: Sequence[Any],
-) -> None:
+def run(*, out: Path, manifest: Path, predictions: list[Path], seeds: list[int]) -> None:
+    (out / "acc.json").unlink(missing_ok=True)  # without hidden labels, nothing would replace it
     rows = training_rows(manifest)
     table = stack_tables(predictions, "seed", seeds).merge(rows[["id", "path"]], how="left")
     table["label"] = table["cluster"].map(class_names(rows))
     columns = ["seed", "id", "path", "cluster", "label", "confidence"]
     write_table(out / "predictions.parquet", table[columns])
 
-    index = pd.DataFrame(steps, columns=["stage", "seed", "round", "folder"])
-    index = index.astype({"seed": "Int64", "round": "Int64"})
-    untrained = pd.DataFrame({"folder": pd.Series(dtype="str")})
-    tables = [read_table(path).assign(folder=str(path.parent)) for path in losses or []]
-    curves = pd.concat(tables or [untrained])
-    write_table(out / "losses.parquet", index.merge(curves).drop(columns="folder"))
+    earlier = pd.DataFrame(history([manifest, *predictions]))
+    steps = earlier[["stage"]].assign(folder=[str(log.parents[1]) for log in earlier["log"]])
+    for place, name in enumerate(["seed", "round"], 1):
+        numbers = steps["folder"].str.extract(re.compile(rf"^[^/]+/[^/]+/.*/{name}-([0-9]+)"))[0]
+        steps.insert(place, name, numbers.astype("Int64"))
+    usage = earlier[["seconds", "peak_memory_mb"]].assign(log=earlier["log"].map(str))
+    write_table(out / "steps.parquet", steps.join(usage))
 
-    # A deleted bank takes its record with it.
-    records = [Path(folder, RECORD) for folder in index["folder"]]
-    usage = pd.DataFrame([read_json(path) if path.exists() else {} for path in records])
-    write_table(out / "steps.parquet", index.join(usage[["seconds", "peak_memory_mb"]]))
+    trainings = steps[["losses.parquet" in files for files in earlier["files"]]]
+    curves = [read_table(Path(f, "losses.parquet")).assign(folder=f) for f in trainings["folder"]]
+    losses = trainings.merge(pd.concat(curves)) if curves else trainings
+    write_table(out / "losses.parquet", losses.drop(columns="folder"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from startover.datasets.manifest import training_rows, with_selection
-from startover.tables import stack_tables, write_csv, write_table
+from startover.io.tables import stack_tables, write_csv, write_table
 
 
 def run(

@@ -1,17 +1,11 @@
-"""Download a benchmark, verify it, and unpack it as `path`."""
+"""Download a benchmark, verify it, and unpack it where the dataset's `path` says."""
 
 from pathlib import Path
+from typing import Any
 
 from startover.datasets.benchmarks.download import download
 
 
-def run(
-    *,
-    out: Path,
-    layout: str,
-    path: str,
-    cache: Path,
-    url: str | None = None,
-    md5: str | None = None,
-) -> None:
-    download(layout, Path(path).resolve(), cache, url, md5)
+def run(*, out: Path, location: dict[str, Any], url: str | None, md5: str | None) -> None:
+    download(location["layout"], Path(location["path"]).resolve(), location["cache"], url, md5)
+    (out / "downloaded").touch()

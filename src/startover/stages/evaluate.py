@@ -1,4 +1,4 @@
-"""Compare the predictions with the hidden labels. No other stage reads these."""
+"""Compare the predictions with the hidden labels."""
 
 import statistics
 from pathlib import Path
@@ -8,9 +8,10 @@ import pandas as pd
 
 from startover.datasets.manifest import training_rows
 from startover.evaluation.accuracy import accuracy, purity
-from startover.files import read_json, write_json
-from startover.progress import log
-from startover.tables import read_table
+from startover.io.files import write_json
+from startover.io.tables import read_table
+from startover.runs.provenance import settings_behind
+from startover.runtime.progress import log
 
 GROUPS = ("all", "old", "new")
 METRIC = (
@@ -27,7 +28,6 @@ def run(
     predictions: Path,
     selections: Path | None = None,
     rounds: Path | None = None,
-    count: Path | None = None,
     about: dict[str, Any],
 ) -> None:
     rows, hidden = training_rows(manifest), read_table(truth)
@@ -52,15 +52,11 @@ def run(
             "new": int((~hidden["old"]).sum()),
         },
     }
-    if count:
-        estimated = {name: read_json(count)[name] for name in ("classes", "neighbours")}
-        used = about["settings"]
-        used |= {name: value for name, value in estimated.items() if used.get(name) == "auto"}
-        used["classes_estimated"] = True
     if selections and rounds:
         report["rounds"] = _purities(read_table(rounds), read_table(selections).merge(hidden))
     log.info(", ".join(f"{name.title()} {report[name]:.1f}" for name in GROUPS if figures[name]))
-    write_json(out / "acc.json", report | {"metric": METRIC} | about)
+    settings = {"settings": settings_behind([predictions])}
+    write_json(out / "acc.json", report | {"metric": METRIC} | about | settings)
 
 
 def _purities(rounds: pd.DataFrame, selections: pd.DataFrame) -> list[dict[Any, Any]]:

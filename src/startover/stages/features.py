@@ -7,21 +7,21 @@ from startover.backbone.features import extract
 from startover.backbone.folded import load_block
 from startover.backbone.source import open_once
 from startover.datasets.manifest import training_rows
-from startover.devices import choose_device
-from startover.tables import read_table, write_features
+from startover.io.tables import read_table, write_features
+from startover.runtime.devices import choose_device
 
 
 def run(
     *,
     out: Path,
-    manifest: Path,
+    labels: Path,
     model: Path,
     source: dict[str, Any],
-    device: str,
+    device: str = "cpu",
     averaged: int = 1,
 ) -> None:
     # Validation images have no other view than the centre crop.
-    rows = read_table(manifest) if averaged == 1 else training_rows(manifest)
+    rows = read_table(labels) if averaged == 1 else training_rows(labels)
     views = open_once(source, rows, choose_device(device), averaged)
     features = extract(load_block(model), views, averaged=averaged)
     write_features(out / "features.parquet", rows["id"].tolist(), features)

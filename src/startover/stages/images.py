@@ -5,31 +5,24 @@ from typing import Any
 
 import pandas as pd
 
-from startover.backbone.images import ImageFile
 from startover.datasets.readable import unreadable
 from startover.datasets.survey import load, readable_cache
 from startover.errors import UserError, listed
-from startover.tables import write_table
+from startover.io.images import ImageFile
+from startover.io.tables import write_table
 
 
-def run(
-    *,
-    out: Path,
-    layout: str,
-    path: str,
-    options: dict[str, Any],
-    cache: Path,
-    expected: dict[str, str],
-) -> None:
-    dataset = load(layout, path, cache, expected, **options)
-    paths = dict(zip(dataset.hashes, (entry.path for entry in dataset.entries), strict=True))
-    causes = unreadable(map(ImageFile._make, paths.items()), readable_cache(cache, path))
+def run(*, out: Path, location: dict[str, Any], data: dict[str, str]) -> None:
+    dataset, path = load(**location, expected=data), location["path"]
+    entries = dict(zip(dataset.hashes, dataset.entries, strict=True))
+    files = (ImageFile(image, entry.path) for image, entry in entries.items())
+    causes = unreadable(files, readable_cache(location["cache"], path))
     (out / "unreadable.txt").unlink(missing_ok=True)
-    if problems := [f"{paths[image]}: {cause}" for image, cause in causes.items()]:
+    if problems := [f"{entries[image].path}: {cause}" for image, cause in causes.items()]:
         (out / "unreadable.txt").write_text("\n".join(problems) + "\n", encoding="utf-8")
         raise UserError(
             f"{path} lists files that are no readable images. Get them again; "
             f"{out}/unreadable.txt has them all:{listed(problems)}"
         )
     images = pd.DataFrame(dataset.images(), columns=["hash", "trained"])
-    write_table(out / "images.parquet", images.assign(path=images["hash"].map(paths)))
+    write_table(out / "images.parquet", images.assign(id=[entries[h].id for h in images["hash"]]))

@@ -1,4 +1,4 @@
-"""List the images with their splits and visible labels, and the files left out."""
+"""Write what only results and evaluation need: paths, the files left out, and the hidden labels."""
 
 from pathlib import Path
 from typing import Any
@@ -7,24 +7,13 @@ import pandas as pd
 
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
-from startover.progress import log
-from startover.tables import write_table
+from startover.io.tables import write_table
 
 
-def run(
-    *,
-    out: Path,
-    layout: str,
-    path: str,
-    options: dict[str, Any],
-    cache: Path,
-    expected: dict[str, str],
-) -> None:
-    dataset = load(layout, path, cache, expected, **options)
-    manifest = build_manifest(dataset)
-    write_table(
-        out / "unreadable.parquet",
-        pd.DataFrame(dataset.skipped, columns=["path", "cause"], dtype="str"),
-    )
-    log.info(", ".join(f"{n} {split}" for split, n in manifest["split"].value_counts().items()))
-    write_table(out / "manifest.parquet", manifest)
+def run(*, out: Path, location: dict[str, Any], data: dict[str, str]) -> None:
+    dataset = load(**location, expected=data)
+    hidden = [(entry.id, entry.truth) for entry in dataset.entries if entry.truth]
+    skipped = pd.DataFrame(dataset.skipped, columns=["path", "cause"], dtype="str")
+    write_table(out / "truth.parquet", pd.DataFrame(hidden, columns=["id", "truth"], dtype="str"))
+    write_table(out / "unreadable.parquet", skipped)
+    write_table(out / "manifest.parquet", build_manifest(dataset))

@@ -4,20 +4,20 @@ from pathlib import Path
 from typing import Any
 
 from startover.datasets.manifest import class_names, training_rows
-from startover.files import FORMAT_KEY, PORTABLE_VERSION
-from startover.tensors import read_about, read_tensors, write_tensors
+from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
+from startover.io.tensors import read_about, read_tensors, write_tensors
 
 
 def run(
     *,
     out: Path,
-    manifest: Path,
+    labels: Path,
     vit: Path,
     model: Path,
     classifier: Path | None = None,
     cropper: dict[str, Any],
     averaged: int = 1,
-    rounded: bool,
+    banked: bool,
 ) -> None:
     block = {f"block.{name}": array for name, array in read_tensors(model, "block.").items()}
     head = (
@@ -25,8 +25,8 @@ def run(
         if classifier
         else {"prototypes": read_tensors(model)["prototypes"]}
     )
-    about = {"cropper": cropper, "averaged": averaged, "rounded": rounded}
+    about = {"cropper": cropper, "averaged": averaged, "rounded": banked}
     about[FORMAT_KEY] = PORTABLE_VERSION
-    about["labels"] = class_names(training_rows(manifest)).tolist()
+    about["labels"] = class_names(training_rows(labels)).tolist()
     arrays = read_tensors(vit) | block | head
     write_tensors(out / "model.safetensors", arrays, read_about(vit) | about)

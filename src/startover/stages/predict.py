@@ -4,12 +4,12 @@ from pathlib import Path
 
 from startover.clustering.prototypes import classify
 from startover.datasets.manifest import predictions_table, training_rows
-from startover.tables import read_features, write_table
-from startover.tensors import read_tensors
+from startover.io.tables import read_features, write_table
+from startover.io.tensors import read_tensors
 
 
-def run(*, out: Path, manifest: Path, model: Path, features: Path) -> None:
-    rows = training_rows(manifest)
+def run(*, out: Path, labels: Path, model: Path, features: Path) -> None:
+    rows = training_rows(labels)
     prototypes = read_tensors(model, "prototypes")[""]
     clusters, confidences = classify(read_features(features, rows["id"].tolist()), prototypes)
     write_table(out / "predictions.parquet", predictions_table(rows, clusters, confidences))

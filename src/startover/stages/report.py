@@ -5,13 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from startover.clustering.matching import matched
 from startover.datasets.manifest import class_names, training_rows
-from startover.evaluation.accuracy import accuracy, matched, purity
-from startover.files import atomic
+from startover.evaluation.accuracy import accuracy, purity
+from startover.io.files import atomic
+from startover.io.tables import read_features, read_table
 from startover.report.charts import feature_map, training_charts
 from startover.report.galleries import galleries
 from startover.report.page import render
-from startover.tables import read_features, read_table
+from startover.runs.provenance import settings_behind
 
 CONFUSIONS = 10
 
@@ -29,7 +31,7 @@ def run(
     selections: Path | None = None,
     rounds: Path | None = None,
     truth: Path | None = None,
-    upright: bool,
+    cropper: dict[str, Any],
     about: dict[str, Any],
 ) -> None:
     def table(path: Path | None, *columns: str) -> pd.DataFrame:
@@ -47,8 +49,8 @@ def run(
     results["After it" if before else about["method"]] = assigned
     page = render(
         galleries(images, vectors, plain, names, picked),
-        upright=upright,
-        about=about,
+        upright=cropper["upright"],
+        about=about | {"settings": settings_behind([predictions])},
         classes=images["cluster"].nunique(),
         labelled=int((rows["split"] == "labelled").sum()),
         points=feature_map(images, vectors),

@@ -1,5 +1,37 @@
-"""Start over: the baseline's training again, with `--selected` images as labelled ones."""
+"""Start over: train the baseline again, with the selected images as labelled ones."""
 
-from startover.stages.baseline import run
+from pathlib import Path
+from typing import Any
 
-__all__ = ["run"]
+from startover.datasets.manifest import training_rows, with_selection
+from startover.io.tables import read_table
+from startover.stages.baseline import validation_rows
+from startover.training.job import Recipe, Training
+
+
+def run(
+    *,
+    out: Path,
+    labels: Path,
+    start: Path,
+    selected: Path,
+    reusable: Path | None = None,
+    baseline: str,
+    retrain_epochs: int,
+    block_lr: float,
+    processes: int,
+    precision: str,
+    seed: int,
+    classes: int = 0,
+    entropy_weight: float = 0,
+    source: dict[str, Any],
+    device: str,
+) -> None:
+    """The model `reusable` is copied if it comes from the very same training."""
+    options = {"entropy_weight": entropy_weight} if baseline == "simgcd" else {}
+    recipe = Recipe(
+        baseline, options, classes, retrain_epochs, block_lr, [seed], processes, precision
+    )
+    rows = with_selection(training_rows(labels), read_table(selected))
+    validation = validation_rows(labels, baseline)
+    Training(out, start, rows, source, recipe, validation).run(device, reusable)

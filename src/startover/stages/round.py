@@ -7,36 +7,53 @@ import numpy as np
 import pandas as pd
 
 from startover.datasets.manifest import training_rows, with_selection
-from startover.files import read_json
+from startover.io.files import read_json
+from startover.io.tables import read_table
 from startover.selection.choice import first_of_each
-from startover.stages import features
-from startover.tables import read_table
+from startover.stages.features import run as extract_features
 from startover.training.job import MODEL, Recipe, Training
 
 
 def run(
     *,
     out: Path,
-    manifest: Path,
+    labels: Path,
     start: Path,
     selection: Path,
     summary: Path,
     source: dict[str, Any],
     device: str,
     classes: int,
-    epochs: int,
+    round_epochs: int,
     block_lr: float,
     seed: int,
-    number: int,
-    terms: str,
+    round: int,
+    round_loss: str,
     processes: int,
+    precision: str,
 ) -> None:
     omega = read_json(summary)["omega"]
-    rows = round_rows(training_rows(manifest), read_table(selection), omega, seed)
-    seeds = [seed, number]
-    recipe = Recipe("selector", {"terms": terms}, classes, epochs, block_lr, seeds, processes)
-    Training(out, start, rows, source, recipe).run(device)
-    features.run(out=out, manifest=manifest, model=out / MODEL, source=source, device=device)
+    rows = round_rows(training_rows(labels), read_table(selection), omega, seed)
+    seeds = [seed, round]
+    recipe = Recipe(
+        "selector",
+        {"terms": round_loss},
+        classes,
+        round_epochs,
+        block_lr,
+        seeds,
+        processes,
+        precision,
+    )
+    Training(out, start, rows, views_of_round(source, round), recipe).run(device)
+    extract_features(out=out, labels=labels, model=out / MODEL, source=source, device=device)
+
+
+def views_of_round(source: dict[str, Any], number: int) -> dict[str, Any]:
+    """The bank's next two. A round is too short to read all, and the selector carries over."""
+    if "bank" not in source:
+        return source
+    return source | {"views": [(2 * (number - 1) + view) % source["views"] for view in (0, 1)]}
 
 
 def round_rows(rows: pd.DataFrame, selection: pd.DataFrame, omega: int, seed: int) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Select without scores: all members of the new clusters, or at random as many as `--like` has."""
+"""Select without scores: every member of the new clusters."""
 
 from pathlib import Path
 
@@ -6,25 +6,21 @@ import numpy as np
 import pandas as pd
 
 from startover.datasets.manifest import training_rows
-from startover.progress import log
-from startover.selection.choice import first_of_each
-from startover.tables import read_table, write_table
+from startover.io.tables import read_table, write_table
+from startover.runtime.progress import log
 
 
-def run(
-    *, out: Path, manifest: Path, predictions: Path, like: Path | None = None, seed: int
-) -> None:
-    table = read_table(predictions)[["id", "cluster"]]
-    clusters = table["cluster"].to_numpy()
-    rows = np.flatnonzero(clusters > training_rows(manifest)["class_index"].max())
-    if like:
-        quotas = np.bincount(read_table(like)["cluster"], minlength=clusters.max() + 1)
-        rows = first_of_each(clusters, np.random.default_rng(seed).permutation(rows), quotas)
+def run(*, out: Path, labels: Path, predictions: Path) -> None:
+    table = read_table(predictions)
+    write_without_rounds(out, table[table["cluster"] > training_rows(labels)["class_index"].max()])
+
+
+def write_without_rounds(out: Path, rows: pd.DataFrame) -> None:
+    """The files of a selection, as if a single round without scores had made it."""
     log.info(f"{len(rows)} images")
-    selected = table.iloc[rows].assign(score=np.nan, round=1)
+    selected = rows[["id", "cluster"]].assign(score=np.nan, round=1)
     summary = {"round": 1, "gamma": np.nan, "omega": np.nan, "selected": len(rows)}
+    summary |= {"validation": np.nan, "chosen": True}
     write_table(out / "selected.parquet", selected)
     write_table(out / "selections.parquet", selected)
-    write_table(
-        out / "rounds.parquet", pd.DataFrame([summary]).assign(validation=np.nan, chosen=True)
-    )
+    write_table(out / "rounds.parquet", pd.DataFrame([summary]))

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from startover.io.tables import read_features, read_table, write_table
 from startover.selection.neighbours import gpu_allowed, nearest_neighbours
 from startover.selection.scores import consistency_scores
-from startover.tables import read_features, read_table, write_table
 
 
-def run(*, out: Path, features: Path, predictions: Path, neighbours: int, device: str) -> None:
+def run(
+    *, out: Path, features: Path, predictions: Path, neighbours: int, device: str = "cpu"
+) -> None:
     table = read_table(predictions)[["id", "cluster"]]
     vectors = read_features(features, table["id"].tolist())
     found = nearest_neighbours(vectors, neighbours, gpu=gpu_allowed(device, len(vectors)))

@@ -1,35 +1,36 @@
 """Select the cleanest images of each new cluster. `--first` is the first round's summary."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from startover.datasets.manifest import training_rows
 from startover.errors import UserError
-from startover.files import read_json, write_json
-from startover.progress import log
+from startover.io.files import read_json, write_json
+from startover.io.tables import read_table, write_table
+from startover.runtime.progress import log
 from startover.selection.choice import agreement_counts, automatic_gamma, omega_for, select
-from startover.tables import read_table, write_table
 
 
 def run(
     *,
     out: Path,
-    manifest: Path,
+    labels: Path,
     scores: Path,
     first: Path | None = None,
     classes: int,
-    gamma: str,
+    gamma: float | Literal["auto"],
     constrained: bool = True,
 ) -> None:
-    labels = training_rows(manifest)["class_index"]
-    old = int(labels.max()) + 1
+    known = training_rows(labels)["class_index"]
+    old = int(known.max()) + 1
     if classes <= old:
         raise UserError(
             f"All {classes} classes have labels, so there is no new cluster to select from. "
             "Set the dataset's `classes` to a larger number, or ask for the baseline alone."
         )
-    new, cap = np.arange(old, classes), int((labels >= 0).sum()) // old
+    new, cap = np.arange(old, classes), int((known >= 0).sum()) // old
     table = read_table(scores)
     clusters = table["cluster"].to_numpy()
     counts = agreement_counts(clusters, table["corrected"].to_numpy(), new)

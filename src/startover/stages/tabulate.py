@@ -1,36 +1,35 @@
 """Show an experiment's results as CSV, Markdown and a plot. `rows` names each of `results`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from startover.evaluation.comparison import compare
 from startover.evaluation.display import markdown, plot
 from startover.evaluation.published import REMARKS
-from startover.files import atomic, read_json
-from startover.tables import write_csv
+from startover.io.files import atomic, read_json
+from startover.io.tables import write_csv
 
 
 def run(
     *,
     out: Path,
     results: list[Path],
-    rows: Sequence[Any],
-    name: str,
+    rows: list[dict[str, Any]],
+    table: str,
     title: str,
     sweep: bool,
-    layouts: list[str],
 ) -> None:
     found = [read_json(path) for path in results]
-    table = compare(name, rows, found, layouts)
-    write_csv(out / "table.csv", table.round(3))
+    layouts = list(dict.fromkeys(row["layout"] for row in rows))
+    figures = compare(table, rows, found, layouts)
+    write_csv(out / f"{table}.csv", figures.round(3))
     datasets = {result["dataset"] for result in found if "dataset" in result}
     captions = {own: _caption([r for r in found if r["dataset"] == own]) for own in datasets}
-    with atomic(out / "table.md") as temporary:
-        text = markdown(title, table, captions, REMARKS.get(name, ""))
+    with atomic(out / f"{table}.md") as temporary:
+        text = markdown(title, figures, captions, REMARKS.get(table, ""))
         temporary.write_text(text, encoding="utf-8")
-    with atomic(out / "table.png") as temporary:
-        plot(temporary, title, table, sweep=sweep)
+    with atomic(out / f"{table}.png") as temporary:
+        plot(temporary, title, figures, sweep=sweep)
 
 
 def _caption(results: list[dict[str, Any]]) -> str:

@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 
 from startover.errors import UserError
-from startover.progress import log
-from startover.tensors import read_about
+from startover.io.tensors import read_about
+from startover.runtime.progress import log
 
 LEAST_SECONDS = 2
 WORK_PER_WRITING = 50  # so that checkpoints take a fiftieth of the time, on any disk

@@ -1,6 +1,5 @@
 """A training from file to file, as every stage that trains runs it."""
 
-import shutil
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -13,13 +12,12 @@ import torch
 from startover.backbone.features import extract
 from startover.backbone.source import open_repeatedly
 from startover.clustering.batched import batched_kmeans
-from startover.devices import choose_devices, upload
-from startover.evaluation.accuracy import matched
-from startover.files import CHECKPOINT, atomic, content_hash, digest, reading
-from startover.plan.code import code_digest
-from startover.progress import log
-from startover.tables import write_table
-from startover.tensors import read_about, read_tensors
+from startover.clustering.matching import matched
+from startover.io.files import CHECKPOINT, content_hash, digest, duplicate, reading
+from startover.io.tables import write_table
+from startover.io.tensors import read_about, read_tensors
+from startover.runtime.devices import choose_devices, upload
+from startover.runtime.progress import NEWS, log
 from startover.training.checkpoint import Pace, made_by
 from startover.training.loop import train
 from startover.training.network import (
@@ -45,6 +43,7 @@ class Recipe:
     block_lr: float
     seed: list[int]
     processes: int = 1
+    precision: str = "float32"
 
 
 @dataclass(frozen=True)
@@ -57,26 +56,25 @@ class Training:
     validation: pd.DataFrame | None = None  # with these, the best epoch is kept, not the last
     prototypes: np.ndarray | None = None  # the directions that they start in, if not random ones
 
-    def run(self, device: str, twin: Path | None = None) -> None:
-        """Write the model and its losses. The model `twin` is copied if it is the same."""
+    def run(self, device: str, reusable: Path | None = None) -> None:
+        """Write the model and its losses. The model `reusable` is copied if it is the same."""
         fingerprint = self._fingerprint()
-        if twin and made_by(twin, fingerprint):
-            log.info(f"the same training as {twin}, which is copied")
+        if reusable and made_by(reusable, fingerprint):
+            log.info(f"the same training as {reusable}, which is copied")
             for name in MODEL, LOSSES:
-                with atomic(self.out / name) as temporary:
-                    shutil.copyfile(twin.with_name(name), temporary)
+                duplicate(reusable.with_name(name), self.out / name)
         else:
             devices = choose_devices(device, self.recipe.processes)
-            run_on_each(devices, partial(self._train, fingerprint), self.out)
+            run_on_each(devices, partial(self._train, fingerprint))
 
     def _fingerprint(self) -> str:
-        """Of all that decides the result. A bank's name says what made it; its place does not."""
+        """Of all data and settings. A bank's name says what made it; its place does not."""
         with reading(self.start):
             start = content_hash(self.start.read_bytes())
-        source = self.source | {"bank": Path(self.source.get("bank", "")).name}
+        source = self.source | {"bank": Path(self.source.get("bank", "")).name, "root": None}
         tables = (rows for rows in (self.rows, self.validation) if rows is not None)
         images = [[rows["hash"].tolist(), rows["class_index"].tolist()] for rows in tables]
-        return digest([code_digest("baseline"), asdict(self.recipe), start, source, images])
+        return digest([asdict(self.recipe), start, source, images])
 
     def _train(self, fingerprint: str, device: torch.device) -> None:
         recipe, checkpoint, leads = self.recipe, self.out / CHECKPOINT, share()[0] == 0
@@ -87,10 +85,11 @@ class Training:
         best: dict[str, np.ndarray] = {}
         if made_by(checkpoint, fingerprint):
             history, best = read_about(checkpoint)["history"], read_tensors(checkpoint, "best.")
-            log.info(f"resuming after epoch {len(history)}")
+            log.log(NEWS, f"resuming after epoch {len(history)}")
         kind = NETWORKS.get(recipe.objective, Network)
         start = checkpoint if history else self.start
         network, momentum = load_network(start, recipe.classes, recipe.seed[0], kind)
+        network.in_bfloat16 = recipe.precision == "bfloat16"
         if self.prototypes is not None and not history:
             lengths = network.prototypes.data.norm(dim=1, keepdim=True)
             network.prototypes.data = torch.from_numpy(self.prototypes) * lengths

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from startover.backbone.views import Source
-from startover.devices import upload
 from startover.errors import UserError
-from startover.progress import Progress
+from startover.runtime.devices import upload
+from startover.runtime.progress import Progress
 from startover.training import schedule
 from startover.training.network import Momentum, Network
 from startover.training.objectives import Objective

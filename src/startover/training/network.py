@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from startover.backbone.folded import FoldedBlock, load_block
 from startover.backbone.views import Tokens
-from startover.tensors import read_tensors, write_tensors
+from startover.io.tensors import read_tensors, write_tensors
 from startover.training.objectives import Outputs
 from startover.training.wide import wide_similarities
 
@@ -47,6 +47,7 @@ class Network(nn.Module):
 
     decays_vectors = False  # whether biases and gains take weight decay
     steps_relatively = False  # whether the block's rate is a share of each tensor's length
+    in_bfloat16 = False  # whether the block and the projection multiply in it; the losses never do
 
     def __init__(self, block: FoldedBlock, classes: int, seed: int) -> None:
         super().__init__()
@@ -58,10 +59,23 @@ class Network(nn.Module):
         self.prototypes = _unit_rows(classes, self.block.width, generator)
 
     def forward(self, tokens: Tokens) -> Outputs:
-        return self.heads(self.block(tokens))
+        with self._precision(tokens.cls):
+            features = self.block(tokens)
+        return self.heads(features)
+
+    def _precision(self, like: torch.Tensor) -> torch.autocast:
+        # A CUDA graph cannot capture autocast's cache.
+        return torch.autocast(
+            like.device.type, torch.bfloat16, self.in_bfloat16, cache_enabled=False
+        )
+
+    def _project(self, features: torch.Tensor) -> torch.Tensor:
+        with self._precision(features):
+            projected = self.projection(features)
+        return functional.normalize(projected.to(features.dtype))
 
     def heads(self, features: torch.Tensor) -> Outputs:
-        projected = functional.normalize(self.projection(features))
+        projected = self._project(features)
         return Outputs(projected @ projected.T, self._cosines(features))
 
     def _cosines(self, features: torch.Tensor) -> torch.Tensor:
@@ -81,7 +95,7 @@ class GcdNetwork(Network):
         self.wide = _unit_rows(WIDE, PROJECTED, generator)
 
     def heads(self, features: torch.Tensor) -> Outputs:
-        projected = functional.normalize(self.projection(features))
+        projected = self._project(features)
         return Outputs(wide_similarities(projected, self.wide), features[:, :0])
 
 

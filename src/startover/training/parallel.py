@@ -3,15 +3,15 @@
 import os
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import distributed
 from torch.multiprocessing.spawn import ProcessRaisedException, spawn
 
-from startover.devices import activate
 from startover.errors import UserError
-from startover.progress import log_to
+from startover.runtime.devices import activate
+from startover.runtime.progress import destination, log_to
 
 Work = Callable[[torch.device], None]
 
@@ -23,7 +23,7 @@ def share() -> tuple[int, int]:
     return 0, 1
 
 
-def run_on_each(devices: list[torch.device], work: Work, out: Path) -> None:
+def run_on_each(devices: list[torch.device], work: Work) -> None:
     """Call `work` in a process per device. If one fails or is killed, all end."""
     if len(devices) == 1:
         return work(devices[0])
@@ -31,7 +31,7 @@ def run_on_each(devices: list[torch.device], work: Work, out: Path) -> None:
         os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo")
     with tempfile.TemporaryDirectory() as folder:
         try:
-            spawn(_join, (devices, work, out, f"{folder}/meeting"), len(devices))
+            spawn(_join, (devices, work, destination, f"{folder}/meeting"), len(devices))
         except ProcessRaisedException as error:
             _, mistake, message = str(error).rpartition("startover.errors.UserError: ")
             if mistake:
@@ -39,9 +39,11 @@ def run_on_each(devices: list[torch.device], work: Work, out: Path) -> None:
             raise
 
 
-def _join(rank: int, devices: list[torch.device], work: Work, out: Path, meeting: str) -> None:
-    if rank == 0:
-        log_to(out)
+def _join(
+    rank: int, devices: list[torch.device], work: Work, logs: dict[str, Any], meeting: str
+) -> None:
+    if rank == 0 and logs:
+        log_to(**logs)
     torch.set_num_threads(max(1, torch.get_num_threads() // len(devices)))
     device = activate(devices[rank])
     distributed.init_process_group(

@@ -25,6 +25,7 @@ jobs: 100
 local-cores: 4  # for the trivial steps, which run on the login node
 retries: 2  # with two and three times the memory and time
 keep-going: true
+ignore-incomplete: true  # a step's own record tells whether it ended
 latency-wait: 60
 seconds-between-status-checks: 5
 show-failed-logs: true

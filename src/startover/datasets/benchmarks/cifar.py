@@ -10,7 +10,7 @@ import numpy as np
 from startover.datasets.benchmarks.protocol import Row, listing, require
 from startover.datasets.entries import Listing
 from startover.errors import UserError
-from startover.files import content_hash, writing
+from startover.io.files import content_hash, writing
 
 EXPORTS = "results/_cifar"
 ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "_frombuffer"}

@@ -11,7 +11,7 @@ from torchvision.datasets.utils import download_and_extract_archive
 from startover.datasets.benchmarks.catalogue import shortfall
 from startover.datasets.survey import load
 from startover.errors import UserError
-from startover.files import writing
+from startover.io.files import writing
 
 TORCHVISION = {
     "aircraft": datasets.FGVCAircraft,
@@ -21,7 +21,7 @@ TORCHVISION = {
 }
 
 
-def download(layout: str, path: Path, cache: Path, url: str | None, md5: str | None) -> None:
+def download(layout: str, path: Path, cache: str | Path, url: str | None, md5: str | None) -> None:
     """`path` appears only when all of the benchmark is there. `url` replaces torchvision's."""
     work = path.with_name(f".{path.name}.download")
     with writing(work):

@@ -33,7 +33,7 @@ def listing(images: Path, training: list[Row], test: list[Row], old: Collection[
         if name in old
     ]
     classes = len({row.name for row in training})
-    return Listing(entries, classes, Sizes(len(training), len(test), classes))
+    return Listing(entries, images, classes, Sizes(len(training), len(test), classes))
 
 
 def require(folder: Path, *names: str, layout: str, expected: str) -> None:

@@ -1,0 +1,24 @@
+"""Snakemake, which ends with all its jobs as soon as the command that started it has ended.
+
+The command holds this process's standard input open, and the system closes it however it ends.
+"""
+
+import os
+import runpy
+import threading
+from contextlib import suppress
+
+import psutil
+
+
+def _end_with_the_command() -> None:
+    os.read(0, 1)
+    for job in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            job.kill()
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+    runpy.run_module("snakemake", run_name="__main__")

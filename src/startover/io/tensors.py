@@ -1,0 +1,32 @@
+"""Reading and writing safetensors files, each with a JSON description in its header."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from startover.io.files import FORMAT_KEY, FORMAT_VERSION, atomic, reading
+
+
+def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
+    # One metadata entry, because safetensors orders several at random.
+    metadata = {"startover": json.dumps({FORMAT_KEY: FORMAT_VERSION, **about})}
+    arrays = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    with atomic(path) as temporary:
+        temporary.write_bytes(save(arrays, metadata))
+
+
+def read_tensors(path: Path, prefix: str = "") -> dict[str, np.ndarray]:
+    """The tensors whose names start with `prefix`, named without it."""
+    with reading(path, SafetensorError), safe_open(path, "numpy") as file:
+        names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+        return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+
+
+def read_about(path: Path) -> dict[str, Any]:
+    with reading(path, SafetensorError), safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["startover"])

@@ -1,0 +1,1 @@
+"""What the rules ask for: settings, facts of datasets, and records of finished steps."""

@@ -1,0 +1,168 @@
+"""What the rules know of a dataset: its settings with the defaults worked out, and its sizes."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+from startover.backbone.shards import BANK_VERSION, bank_name
+from startover.clustering.neighbour_count import usual_neighbours
+from startover.datasets.benchmarks.catalogue import BENCHMARKS
+from startover.datasets.survey import OWN_LAYOUTS, Survey
+from startover.errors import UserError
+from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder
+from startover.runs.settings import DatasetSettings, Settings, check_settings
+
+VIEWS_PER_BANK_JOB, MOST_BANK_JOBS = 50_000, 100
+ENTROPY_WEIGHT = 1.0
+AVERAGED_VIEWS = 4  # whose mean is an image's feature in `discover`
+
+
+def location(name: str, dataset: DatasetSettings) -> dict[str, Any]:
+    """The keyword arguments with which `survey.load` reads the dataset."""
+    if dataset.layout == "digits" and dataset.path:
+        raise UserError(f"Remove datasets.{name}.path: the digits come with scikit-learn.")
+    if dataset.layout != "digits" and not dataset.path:
+        raise UserError(f"datasets.{name}.path is missing. It must say where the dataset lies.")
+    found = dataset.model_dump(include={"unlabelled", "hide", "split_seed"}, exclude_none=True)
+    found |= {"corrections": absolute(dataset.corrections)} if dataset.corrections else {}
+    path = absolute(dataset.path or f"{RESULTS}/_digits")
+    return found | {"layout": dataset.layout, "path": path, "cache": CACHE}
+
+
+def cropper_of(settings: Settings, dataset: DatasetSettings) -> dict[str, Any]:
+    flip = dataset.layout != "digits" if dataset.flip is None else dataset.flip
+    # The published benchmarks ignore EXIF rotation.
+    return {"size": settings.image_size, "flip": flip, "upright": dataset.layout in OWN_LAYOUTS}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Every setting is an attribute: the dataset's own, its benchmark's, or the general one."""
+
+    name: str
+    settings: Settings
+    survey: Survey
+
+    def __post_init__(self) -> None:
+        path, layout, survey = self.path, self.layout, self.survey
+        # CUB's three lists must agree with each other, so no accident shortens them.
+        if survey.shortfall and self.name == layout != "cub":
+            raise UserError(
+                f"{path} is not all of {layout}: it has {survey.shortfall}. Unpack the download "
+                "again or, to run on a subset, give the dataset another name."
+            )
+        if not survey.labelled:
+            raise UserError(f"{path} has no labelled image. Label some images of each known class.")
+        if not survey.unlabelled:
+            advice = "Leave the label of some empty"
+            if layout == "folders":
+                advice = "Put some into a subfolder named unlabelled"
+            raise UserError(
+                f"{path} has no unlabelled image. {advice} or, to measure accuracy, hide labels "
+                "(--hide, or the dataset's `hide`)."
+            )
+        if self.classes != "auto" and not survey.old_classes <= self.classes <= self.size:
+            raise UserError(
+                f"Set datasets.{self.name}.classes to auto, or to the number of classes, old plus "
+                f"new: from the {survey.old_classes} with labels up to {self.size}, one per image."
+            )
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Settings.model_fields | DatasetSettings.model_fields:
+            raise AttributeError(f"'{name}' is no setting, and no fact of a dataset")
+        return self._setting(name)
+
+    def _setting(self, name: str) -> Any:
+        published = self.settings.benchmarks.get(self.dataset.layout)
+        values = (getattr(each, name, None) for each in (self.dataset, published, self.settings))
+        return next((value for value in values if value is not None), None)
+
+    def varied(self, **changes: Any) -> "Facts":
+        """The same data under other settings, top-level ones or the dataset's own."""
+        own = {key: changes.pop(key) for key in DatasetSettings.model_fields if key in changes}
+        datasets = {self.name: self.dataset.model_dump() | own}
+        settings = check_settings(self.settings.model_dump() | changes | {"datasets": datasets})
+        return replace(self, settings=settings)
+
+    @property
+    def dataset(self) -> DatasetSettings:
+        return self.settings.datasets[self.name]
+
+    @property
+    def location(self) -> dict[str, Any]:
+        return location(self.name, self.dataset)
+
+    @property
+    def root(self) -> str:
+        return self.survey.root
+
+    @property
+    def benchmark(self) -> str | None:
+        """The benchmark of which this is a whole copy."""
+        changed = self.survey.shortfall or self.hide is not None or self.corrections
+        return self.layout if self.layout in BENCHMARKS and not changed else None
+
+    @property
+    def size(self) -> int:
+        return self.survey.labelled + self.survey.unlabelled
+
+    @property
+    def classes(self) -> Any:
+        return self.dataset.classes or self.survey.classes or 0
+
+    @property
+    def neighbours(self) -> Any:
+        if given := self._setting("neighbours"):
+            return min(given, self.size - 1)
+        return "auto" if self.classes == "auto" else usual_neighbours(self.size, self.classes)
+
+    @property
+    def entropy_weight(self) -> float:
+        given = self._setting("entropy_weight")
+        return ENTROPY_WEIGHT if given is None else given
+
+    @property
+    def processes(self) -> int:
+        return self._setting("processes") or 1
+
+    @property
+    def cropper(self) -> dict[str, Any]:
+        return cropper_of(self.settings, self.dataset)
+
+    @property
+    def flip(self) -> bool:
+        return self.cropper["flip"]
+
+    @property
+    def banked(self) -> bool:
+        return self.views != "live"
+
+    @property
+    def averaged(self) -> int:
+        return min(AVERAGED_VIEWS, self.views) if self.banked else AVERAGED_VIEWS
+
+    @property
+    def constrained(self) -> bool:
+        return self.strategy != "unconstrained"
+
+    @property
+    def bank_name(self) -> str:
+        return bank_name(self.backbone, self.cropper, BANK_VERSION)
+
+    @property
+    def bank(self) -> str:
+        return os.path.join(os.path.expanduser(self.bank_dir or BANKS), self.bank_name)
+
+    def bank_jobs(self, crops: str) -> int:
+        """How many jobs make the `centre` crops, or the `other` ones."""
+        views = 0 if not self.banked else 1 if crops == "centre" else self.views - 1
+        return min(math.ceil(self.size * views / VIEWS_PER_BANK_JOB), MOST_BANK_JOBS)
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """Where a stage finds the views, as `backbone.source` takes it."""
+        if self.banked:
+            return {"bank": self.bank, "views": self.views, "window_gb": self.window_gb}
+        vit = f"{backbone_folder(self.backbone, self.image_size)}/vit.safetensors"
+        return {"vit": vit, "cropper": self.cropper, "root": self.root}

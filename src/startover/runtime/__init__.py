@@ -1,0 +1,1 @@
+"""The machine and the terminal: devices, locks and progress."""

@@ -1,0 +1,75 @@
+"""Files that earlier commits really wrote still open. See tests/data/README.md."""
+
+import io
+import os
+import shlex
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from startover.cli.summary import summarise
+from tests import system
+from tests.workspace import ROOT
+
+pytestmark = pytest.mark.slow
+FOLDER = "photos-startover"
+
+
+@pytest.fixture
+def old(tmp_path):
+    with tarfile.open(ROOT / "tests/data/earlier-versions.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "example"
+
+
+def startover(old, *words):
+    """The folder holds absolute paths, so the command sees it at the place where it was made."""
+    system.need(
+        "the old folder's place", "mount", "unshare", namespaces=["--mount", "--map-root-user"]
+    )
+    command = shlex.join([sys.executable, "-m", "startover", *words])
+    script = f"mount --bind {shlex.quote(str(old.parent))} /mnt && cd /mnt/example && {command}"
+    own = {"HF_HOME": "/mnt/example/hub", "HF_HUB_OFFLINE": "1", "PYTHONPATH": str(ROOT / "src")}
+    isolated = ["unshare", "--mount", "--map-root-user", "sh", "-c", script]
+    run = subprocess.run(isolated, env=os.environ | own, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout
+
+
+@pytest.mark.parametrize(("model", "number"), [("format-1.safetensors", 1), (FOLDER, 2)])
+def test_a_model_predicts_as_it_did(old, model, number):
+    found = pd.read_csv(io.StringIO(startover(old, "predict", model, "photos/unsorted")))
+    expected = pd.read_csv(old / f"format-{number}.csv")
+    assert expected["cluster"].nunique() > 1
+    assert_frame_equal(found[list(expected)], expected, atol=2e-4)
+
+
+def test_the_first_tables_open(old):
+    assert "Accuracy: All" in summarise(old / "first/results/tiny/simgcd_sel")
+
+
+def test_a_folder_exports_runs_again_with_its_corrections_and_its_bank_and_is_cleaned(old):
+    folder = old / FOLDER
+    (bank,) = folder.glob("results/_banks/test_vit*")
+    assert "Linked 40 images" in startover(old, "export", FOLDER)
+    results = {path: path.read_bytes() for path in folder.glob("results/photos/discover/*")}
+    assert "MB of step folders of version 0.3" in startover(old, "clean", FOLDER)
+    assert results == {path: path.read_bytes() for path in results}
+    assert bank.exists()
+
+    said = startover(old, "run", "photos")
+    assert said.count("0 of 40 views are new") == 2
+    labelled = pd.read_parquet(folder / "predictions.parquet").query("split == 'labelled'")
+    assert [Path(id_).stem for id_ in labelled.query("label == 'four'")["id"]] == [
+        "4-0",
+        "4-1",
+        "4-2",
+    ]
+    assert "MB of banks that no result uses" in startover(old, "clean", FOLDER)
+    assert not bank.exists()
+    assert "views are new" not in startover(old, "run", "photos")

@@ -1,0 +1,193 @@
+"""Each setting and each piece of code decides exactly the steps that depend on it."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.workspace import ROOT, TINY, Workspace
+
+SHOWN = {"collect", "evaluate", "publish"}
+LAST = SHOWN | {"features", "predict"}
+FROM_CHOICE = LAST | {"choose", "retrain", "collect_rounds"}
+FROM_SCORES = FROM_CHOICE | {"score", "select", "round", "validate"}
+TRAINING = FROM_SCORES | {"baseline"}
+GROUPED = SHOWN | {"group", "adapt"}
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    """Without Snakemake's own records, so that only ours can notice a change."""
+    work = Workspace(tmp_path_factory.mktemp("reruns")).populate()
+    work.configure(discover_rounds=1)
+    work.make()
+    work.make("discover")
+    shutil.rmtree(work.folder / ".snakemake/metadata")
+    return work
+
+
+@pytest.fixture
+def work(done):
+    """For dry runs, which must disturb nothing."""
+    yield done
+    done.root = ROOT
+    done.configure(discover_rounds=1)
+
+
+def dataset(**changes):
+    return {"datasets": {"tiny": TINY["datasets"]["tiny"] | changes}}
+
+
+def planned(work, method="simgcd_sel"):
+    return set(work.make(method, "--dry-run"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "stages"),
+    [
+        ({"retrain_epochs": 9}, LAST | {"retrain"}),
+        ({"rounds": 1}, FROM_CHOICE),
+        ({"round_epochs": 9}, FROM_SCORES),
+        ({"round_loss": "ce"}, FROM_SCORES),
+        ({"strategy": "random"}, FROM_CHOICE),
+        ({"strategy": "unconstrained"}, FROM_SCORES),
+        (dataset(neighbours=3), FROM_SCORES),
+        (dataset(classes="auto"), TRAINING | {"count"}),
+        ({"baseline_epochs": 9}, TRAINING),
+        ({"block_lr": 0.5}, TRAINING),
+        ({"window_gb": 1}, TRAINING),
+        ({"precision": "bfloat16"}, TRAINING),
+        (dataset(classes=6), TRAINING),
+        (dataset(entropy_weight=1), TRAINING),
+        ({"views": "live"}, TRAINING - {"features"} | {"features_job"}),
+        ({"views": 4}, TRAINING | {"bank"}),
+        (dataset(flip=False), TRAINING | {"bank"}),
+        ({"image_size": 48}, TRAINING | {"bank", "backbone"}),
+        ({"device": "auto", "bank_dir": "elsewhere", "max_job_minutes": 60}, set()),
+    ],
+)
+def test_a_setting_decides_the_steps_that_depend_on_it(work, changes, stages):
+    work.configure(**changes)
+    assert planned(work) == stages
+
+
+@pytest.mark.parametrize(
+    ("changes", "stages"),
+    [
+        ({"block_lr": 0.5, "gamma": 0.2, "rounds": 5} | dataset(processes=2, neighbours=3), set()),
+        ({"discover_rounds": 0}, SHOWN),
+        ({"discover_rounds": 2}, SHOWN | {"adapt"}),
+        (dataset(classes=6), GROUPED),
+        ({"views": 4}, GROUPED | {"features", "bank"}),
+    ],
+)
+def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes, stages):
+    work.configure(**{"discover_rounds": 1} | changes)
+    assert planned(work, "discover") == stages
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new", "stages"),
+    [
+        ("io/images.py", "not an image in a format", "no picture in a format", set()),
+        ("io/tables.py", "utf-8-sig", "utf-16", {"collect_rounds", "evaluate", "publish"}),
+        ("io/tables.py", "return features[", "return -features[", FROM_SCORES),
+        ("evaluation/accuracy.py", "100 * float(hits", "99 * float(hits", {"evaluate", "publish"}),
+        ("stages/validate.py", "100 *", "99 *", FROM_CHOICE | {"validate"}),
+        ("training/losses.py", "= 0.07", "= 0.1", TRAINING),
+        ("backbone/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", TRAINING | {"bank"}),
+        (
+            "../../workflow/rules/selection.smk",
+            "wildcards, PRETRAINED",
+            "wildcards, AVERAGED",
+            FROM_SCORES,
+        ),
+    ],
+)
+def test_code_decides_the_steps_that_use_it(work, tmp_path, module, old, new, stages):
+    work.own_code(tmp_path)
+    work.edit(f"src/startover/{module}", old, new)
+    assert planned(work) == stages
+
+
+def test_dry_runs_have_disturbed_nothing(work):
+    assert planned(work) == planned(work, "discover") == set()
+
+
+def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_path):
+    work = done.fresh(tmp_path / "all")
+    work.configure(**dataset(baselines={"own": work.write_baseline()}))
+    targets = [f"table{n}" for n in range(1, 8)] + [
+        "figure2",
+        "results/tiny/own_sel/scores.parquet",
+    ]
+    targets += [f"results/tiny/discover/{name}" for name in ("report.html", "model.safetensors")]
+    said = work.attempt("tiny/kmeans/features.parquet", "--dry-run", more=targets).stdout
+    inputs = re.findall(r"^(?:local)?rule (\w+):\n +input: (.*)", said, re.MULTILINE)
+    stages = {path.stem for path in (ROOT / "src/startover/stages").glob("[a-z]*.py")}
+    assert stages - {rule for rule, _ in inputs} == {"backbone", "download", "clean"}
+    assert {rule for rule, files in inputs if "truth.parquet" in files} == {"evaluate", "report"}
+    readers = {rule for rule, files in inputs if re.search(r"acc\.json|report\.html", files)}
+    assert readers == {"tabulate", "publish"}
+
+
+def test_a_hidden_label_retrains_nothing(work):
+    rows = work.rows()
+    work.write_rows(rows.assign(truth="x"))
+    stages = planned(work)
+    work.write_rows(rows)
+    assert stages == SHOWN | {"manifest", "collect_rounds"}
+
+
+def test_only_a_large_datasets_short_steps_go_to_the_queue(done, tmp_path):
+    work = done.fresh(tmp_path / "large")
+    (work.photos / "long.csv").write_text((work.photos / "list.csv").read_text() + "\n" * 20_000)
+    long = TINY["datasets"]["tiny"] | {"path": "my photos/long.csv", "views": 1024}
+    work.configure(
+        datasets=TINY["datasets"] | {"long": long}, baseline_epochs=100_000, max_job_minutes=60
+    )
+    more = ["results/long/simgcd_sel/acc.json"]
+    said = work.attempt("tiny/simgcd_sel/acc.json", "--dry-run", more=more).stdout
+    queued = set(
+        re.findall(r"^rule (\w+)_job:\n(?:.*\n)*? +output: results/(\w+)", said, re.MULTILINE)
+    )
+    assert queued == {(s, "long") for s in ("images", "features", "predict", "score", "validate")}
+    assert max(map(int, re.findall(r"runtime=(\d+)", said))) == 60
+    assert "results/long/bank/other-1/ready" in said
+
+
+def test_the_manuals_new_method_runs_and_its_setting_reaches_the_accuracy(done, tmp_path):
+    work = done.copy(tmp_path / "work")
+    work.own_code(tmp_path / "code")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/new-method.md").read_text(), re.S)
+    setting, module, rule, include = blocks
+    work.edit("src/startover/runs/settings.py", "    gamma:", f"    {setting}    gamma:")
+    (work.root / "src/startover/stages/hierarchical.py").write_text(module)
+    (work.root / "workflow/rules/hierarchical.smk").write_text(rule)
+    work.edit(
+        "Snakefile",
+        'include: "workflow/rules/results',
+        f'{include}include: "workflow/rules/results',
+    )
+    assert set(work.make("hierarchical")) == SHOWN | {"manifest", "hierarchical"}
+    assert work.accuracy("hierarchical")["all"] > 60
+    assert work.accuracy("hierarchical")["settings"]["linkage"] == "ward"
+    assert set(work.make("hierarchical", "--config", "linkage=Single")) == SHOWN | {"hierarchical"}
+    assert json.dumps(work.accuracy("hierarchical")).count('"linkage": "single"') == 1
+
+
+def test_cleaning_frees_an_unused_bank_and_no_result(done, tmp_path):
+    work = done.copy(tmp_path / "clean")
+    work.configure(**dataset(flip=False))
+    work.make("kmeans")
+    command = work.command("")
+    command[command.index("results/")] = "clean"
+    banks = set(work.folder.glob("results/_banks/*"))
+    assert "Freed 0.0 MB" in work.run(command)  # simgcd_sel's other crops are still the old bank's
+    work.make("simgcd")
+    before = {p: p.stat().st_size for p in (work.folder / "results/tiny").rglob("*")}
+    assert "1.0 MB of banks that no result uses" in work.run(command)
+    assert len(banks - set(work.folder.glob("results/_banks/*"))) == 1 == len(banks) - 1
+    assert before == {p: p.stat().st_size for p in (work.folder / "results/tiny").rglob("*")}
+    assert work.make("simgcd") == {}

@@ -1,0 +1,34 @@
+# The input functions of ../baseline.smk.
+
+
+def objective(wildcards):
+    """GCD has no classifier, and so needs neither the number of classes nor an entropy weight."""
+    names = ("classes", "entropy_weight") if baseline_of(wildcards) == "simgcd" else ()
+    return values(wildcards, names, {"baseline": baseline_of})
+
+
+def estimate_for_training(wildcards):
+    return estimate(wildcards) if baseline_of(wildcards) == "simgcd" else []
+
+
+def processes(wildcards):
+    return dataset(wildcards).processes
+
+
+def features_of_run(wildcards, **seed):
+    """Those that a method's predictions come from."""
+    if wildcards.method == "discover":
+        return discover_features(wildcards, dataset(wildcards).discover_rounds, **seed)
+    trained = re.fullmatch(TRAINED, wildcards.method)
+    return path(f"{RUN}/features.parquet" if trained else PRETRAINED, wildcards, **seed)
+
+
+def held_fixed(wildcards):
+    retrained = wildcards.method in ("gcd_sel", "gcd_all")
+    return [path(f"{RUN}/selected.parquet", wildcards)] if retrained else []
+
+
+@stop_on_mistake()
+def own_clusters(wildcards):
+    dataset(wildcards)  # waits for its download
+    return project.own_clusters(wildcards.dataset, baseline_of(wildcards), int(wildcards.seed))
