@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - cyclopts>=4
-      - filelock>=3.25
+      - filelock>=3.30
       - jinja2>=3.1
       - matplotlib>=3.9
       - numpy>=2.0

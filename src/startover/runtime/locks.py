@@ -5,11 +5,14 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 
-def try_lock(path: Path) -> BaseFileLock | None:
-    """The lock, now held, or None if another process has it. It works without flock too."""
-    lock = FileLock(path, blocking=False, thread_local=False)
+def try_lock(path: Path, timeout: float = 0) -> BaseFileLock | None:
+    """The lock, now held, or None if another process has it for longer than `timeout` seconds."""
+    # A lock by a file's existence would outlast a job that is killed on another node.
+    lock = FileLock(path, timeout, thread_local=False, fallback_to_soft=False)
     try:
         lock.acquire()
     except Timeout:
         return None
+    except OSError:  # a file system without locks, as Lustre can be, stops nobody
+        pass
     return lock
