@@ -32,7 +32,9 @@ sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`
 #   processes       GPUs that train together, which multiply batch and rates; its benchmark's, otherwise 1
 #   flip            whether views may be mirrored; true, but not for digits
 #   views           in place of the setting above
-#   unlabelled      for layout: folders, the subfolder of unlabelled images, if it has an unusual name
+#   unlabelled      names of subfolders or labels that mean no class, beside the usual ones
+#   literal         names that are classes just as they are spelt, such as NA
+#   columns         for layout: table, the two that hold the path and the label
 #   hide            the share of classes to treat as new, which makes a benchmark; with split_seed
 #   corrections     a CSV file of paths and labels that replace the dataset's
 #   baselines       names of other methods, each with a file of its clusters

@@ -59,7 +59,10 @@ def test_each_seed_takes_its_own_rows(tmp_path):
         (CLEAN + "c,1\n", "listed before, with another cluster"),
         (CLEAN.replace("c,7", "c,-1"), "line 4: c needs a cluster"),
         (CLEAN.replace("a,5\nb,9\n", ""), "does not tell which clusters are the old classes"),
-        (CLEAN.replace("cluster", "label"), "no header with the columns id or path and cluster"),
+        (
+            CLEAN.replace("cluster", "label"),
+            "needs a header with the columns id or path and cluster",
+        ),
         (pd.DataFrame({"id": ["a"]}), "must have the columns"),
         (pd.DataFrame({"id": ["a", "b"], "cluster": [1, None]}), "row 2: b needs a cluster"),
     ],

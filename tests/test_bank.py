@@ -188,6 +188,12 @@ def test_exif_rotation_and_thin_strips(tmp_path):
     assert load_pixels(file, 28, upright=False).shape == (32, 256, 3)
 
 
+def test_a_benchmarks_pixels_are_those_of_pillows_plain_conversion(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(9, 9, 4), dtype="u1")
+    file = saved(tmp_path / "a.jpg", Image.fromarray(noise), format="PNG")
+    assert (np.asarray(decode(file, upright=False)) == noise[..., :3]).all()
+
+
 def test_an_image_that_changed_since_it_was_listed_is_refused(files):
     Path(files[0].path).write_bytes(Path(files[1].path).read_bytes())
     with pytest.raises(UserError, match="changed while"):

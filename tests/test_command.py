@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import zipfile
@@ -108,6 +109,7 @@ def test_a_git_url_installs_what_the_wheel_holds(installed, tmp_path):
 
 
 def test_a_run_says_what_it_will_do_and_resumes(user):
+    assert "The known classes, and their labelled images: 007 (7), a/" in user.first
     for words in "broken.jpg: not an image", "Expect about", "GB of disk", "first rough grouping":
         assert words in user.first
     assert "discover does not use baseline_epochs, retrain_epochs" in user.first
@@ -214,6 +216,7 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
     other = found.query("cluster != @cluster and split == 'unlabelled'")["id"].iloc[0]
     named, outlier = named[1:], named.iloc[0]
     user("label", OUT, "007", f"my photos/{other}", outlier)
+    before = found.set_index("id")["cluster"]
     for spelling in "wolf", "=fox", "=FOX":
         user("name", OUT, str(cluster), spelling)
     assert "holds no result" in user(
@@ -226,6 +229,9 @@ def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views
     labels = user.predictions().query("split == 'labelled'").set_index("id")["label"]
     assert set(labels[named]) == {"=fox"}
     assert labels[other] == labels[outlier] == "007"
+    after = user.predictions().set_index("id")["cluster"]
+    assert set(after[named]) == {cluster}
+    assert after[labels.index[0]] == before[labels.index[0]]
 
 
 def test_correcting_and_running_again_does_not_grow_the_folder(user):
@@ -241,6 +247,20 @@ def test_correcting_and_running_again_does_not_grow_the_folder(user):
         user(*RUN)
     assert size() < 1.005 * first
     assert "Freed 0.0 MB" in user("clean", OUT)
+
+
+def test_a_read_only_home_and_a_refusing_proxy_end_in_a_sentence(user):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        own = {"HOME": "/proc/sys", "HTTPS_PROXY": proxy, "https_proxy": proxy, "no_proxy": ""}
+        homeless = copy.copy(user)
+        kept = {
+            k: v for k, v in user.options["env"].items() if not k.startswith(("XDG", "HF_", "NO_"))
+        }
+        homeless.options = user.options | {"env": kept | own}
+        said = homeless(*RUN, "--out", "homeless", "--config", *SMALL, fails=True)
+    assert "Cannot download 'vit_small_patch16_224.dino' from huggingface.co" in said
 
 
 def test_ending_the_command_ends_its_workflow(user):

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from startover.datasets import hashes, table
+from startover.datasets.classes import Choices
 from startover.datasets.manifest import build_manifest
 from startover.datasets.names import Finder
 from startover.datasets.split import labelled_half
@@ -25,7 +26,7 @@ SAVED_OTHERWISE = {
 
 def read(folder, text):
     (folder / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return table.read(folder / "t.csv").entries
+    return table.read(folder / "t.csv", Choices(literal=["NA"])).entries
 
 
 def test_a_table_keeps_its_labels_as_typed(tmp_path):
@@ -45,12 +46,15 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,class\na.png,x\n", "no header with the columns path and label"),
+        ("bild,art\na.png,x\n", "Its columns seem to be: bild, art. Name the two"),
         ("path,label,label\n", "two columns are named label"),
         ("path,label\na.png,x\n./a.png,y\n", "lines 2 and 3 both list a.png"),
-        ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
-        ("path,label,truth\na.png,3.0,3\nb.png,,3\n", "'3.0' .* and '3' .* differ only"),
-        ("path,label\na.png,a b\nb.png,a\xa0b\n", "differ only in letter case, spacing"),
+        ("path,label\na.png,A\nb.png,a\n", "differ only in letter case"),
+        ("file,class,species\na.png,x,y\n", "Its columns are: file, class, species"),
+        ("file,image,label\na.png,x,y\n", "both file and image"),
+        ("filename,cat,dog\na.png,1,1\n", "line 2: an image can have only one label"),
+        ("path,cluster,label,confidence\na.png,1,cat,0.5\n", "its labels are predictions"),
+        ("path,label\na.png,None\nb.png,\n", "--literal=None or --unlabelled=None"),
         ("path,label\na.png,red, ripe\n", "line 2: more cells"),
         ("path,label\n,cat\n", "line 2: the path is empty"),
         ('path,label\na.png,"cat\nb.png,dog\n', "Is a quote open"),

@@ -121,12 +121,6 @@ def test_a_messy_folder_loses_nothing_silently(tmp_path):
     }
 
 
-def test_the_unlabelled_folder_can_have_any_name(tmp_path):
-    write_photos(tmp_path / "p", "unknown/a.png", "to do/b.png", "to do too/c.png")
-    found = labels(load("folders", str(tmp_path / "p"), tmp_path, unlabelled="to do/"))
-    assert list(found.values()) == ["to do too", None, "unknown"]
-
-
 def test_hiding_labels_makes_half_the_classes_new_and_halves_the_others(tmp_path):
     write_photos(tmp_path / "p", *(f"{name}/{n}.png" for name in "abcdef" for n in range(5)))
     choices = set()
@@ -151,8 +145,7 @@ def test_corrections_replace_labels_and_a_doubtful_one_is_refused(tmp_path):
     assert found.skipped == [("moved.png", "line 6 of fix.csv names no image of the dataset")]
     hidden = corrected("path,label\nc.png,dog\nd.png,dog\n", hide=0.5)
     assert len(list(filter(None, labels(hidden).values()))) == 1
-    with pytest.raises(UserError, match="differ only in letter case"):
-        corrected("path,label\nc.png,Cat\n")
+    assert labels(corrected("path,label\nc.png,Cat\n"))["c.png"] == "cat"
 
 
 def test_a_benchmark_with_an_unreadable_image_stops(tmp_path, monkeypatch):

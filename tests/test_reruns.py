@@ -90,7 +90,7 @@ def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes
 @pytest.mark.parametrize(
     ("module", "old", "new", "stages"),
     [
-        ("io/images.py", "not an image in a format", "no picture in a format", set()),
+        ("io/images.py", "changed while the", "was edited while the", set()),
         ("io/tables.py", "utf-8-sig", "utf-16", {"collect_rounds", "evaluate", "publish"}),
         ("io/tables.py", "return features[", "return -features[", FROM_SCORES),
         ("evaluation/accuracy.py", "100 * float(hits", "99 * float(hits", {"evaluate", "publish"}),
@@ -126,7 +126,7 @@ def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_pat
     said = work.attempt("tiny/kmeans/features.parquet", "--dry-run", more=targets).stdout
     inputs = re.findall(r"^(?:local)?rule (\w+):\n +input: (.*)", said, re.MULTILINE)
     stages = {path.stem for path in (ROOT / "src/startover/stages").glob("[a-z]*.py")}
-    assert stages - {rule for rule, _ in inputs} == {"backbone", "download", "clean"}
+    assert stages - {rule for rule, _ in inputs} == {"backbone", "download", "clean", "number"}
     assert {rule for rule, files in inputs if "truth.parquet" in files} == {"evaluate", "report"}
     readers = {rule for rule, files in inputs if re.search(r"acc\.json|report\.html", files)}
     assert readers == {"tabulate", "publish"}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from startover.backbone.features import extract
@@ -29,7 +30,9 @@ class Model:
             raise UserError(f"{path} is not a whole model.safetensors of startover.") from error
         if about[FORMAT_KEY] > PORTABLE_VERSION:
             raise UserError(f"{path} was made by a later startover. Upgrade this one.")
-        self.frozen = FrozenBlocks(path, Cropper(**about["cropper"]), choose_device(device))
+        cropper = Cropper(**about["cropper"], profiles=about.get("profiles", False))
+        self.numbers = about.get("numbers")
+        self.frozen = FrozenBlocks(path, cropper, choose_device(device))
         self.block, self.averaged = load_block(path), about.get("averaged", 1)
         self.rounded = about.get("rounded", False)
         grouped, simgcd = read_tensors(path, "classifier."), read_tensors(path, "prototypes")
@@ -44,4 +47,8 @@ class Model:
         table = pd.DataFrame(dict(zip(("cluster", "confidence"), found, strict=True)))
         table.insert(0, "path", [file.path for file in files])
         table.insert(2, "label", table["cluster"].map(pd.Series(self.labels, dtype="str")))
-        return table
+        return (
+            table.assign(cluster=np.take(self.numbers, found[0], mode="clip"))
+            if self.numbers
+            else table
+        )

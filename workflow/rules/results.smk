@@ -125,6 +125,26 @@ rule evaluate:
         " --selections {input.selections} --rounds {input.rounds}"
 
 
+rule number:
+    """For `startover run`: let the first seed's clusters keep the numbers that they had before."""
+    input:
+        labels=rules.labels.output.labels,
+        predictions=lambda wildcards: predictions_of_seeds(wildcards)[0],
+        changes=changes("number"),
+    output:
+        numbers=f"{RESULT}/numbers.json",
+    log:
+        f"{RESULT}/logs/number.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("number", memory=lambda wildcards: paths.cluster_memory(wildcards.dataset)),
+        settings=settings(),
+    shell:
+        "{params.stage} --labels {input.labels} --predictions {input.predictions}"
+
+
 rule report:
     """Draw the first seed's clusters, rounds and training as one HTML file."""
     input:
@@ -138,6 +158,7 @@ rule report:
         before=predictions_before_retraining,
         selections=if_selecting("selections.parquet"),
         rounds=if_selecting("rounds.parquet"),
+        numbers=kept_numbers,
         changes=changes("report"),
     output:
         report(f"{RESULT}/report.html", category="{dataset}"),
@@ -154,6 +175,7 @@ rule report:
         " --unreadable {input.unreadable} --truth {input.truth} --pretrained {input.pretrained}"
         " --features {input.features} --predictions {input.predictions} --losses {input.losses}"
         " --before {input.before} --selections {input.selections} --rounds {input.rounds}"
+        " --numbers {input.numbers}"
 
 
 PORTABLE = "discover|simgcd(?:_sel|_all)?"
@@ -166,6 +188,7 @@ rule pack:
         vit=rules.backbone.output.vit,
         model=final_model,
         classifier=final_classifier,
+        numbers=kept_numbers,
         changes=changes("pack"),
     output:
         model=f"{RESULT}/model.safetensors",
@@ -181,4 +204,4 @@ rule pack:
         settings=settings("cropper", "banked", of_discover("averaged")),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels} --vit {input.vit}"
-        " --model {input.model} --classifier {input.classifier}"
+        " --model {input.model} --classifier {input.classifier} --numbers {input.numbers}"

@@ -67,9 +67,12 @@ class FrozenBlocks:
 
     def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
         """Threads decode each image once; its views are cut on the device."""
-        size, upright = self.cropper.size, self.cropper.upright
+        size, reading = (
+            self.cropper.size,
+            {"upright": self.cropper.upright, "profiles": self.cropper.profiles},
+        )
         decoded = prefetch(
-            lambda item: (item, load_pixels(item[0], size, upright=upright)),
+            lambda item: (item, load_pixels(item[0], size, **reading)),
             wanted,
             ahead=torch.get_num_threads() if self.device.type == "cuda" else 1,
         )

@@ -67,7 +67,7 @@ def export(name: str, image_size: int, folder: Path) -> None:
     torch.manual_seed(0)  # for random weights
     try:
         vit = timm.create_model(model, pretrained=model == name, img_size=image_size, num_classes=0)
-    except (OSError, RuntimeError) as error:
+    except Exception as error:  # the hub's client raises many kinds, for a proxy or a disk
         raise UserError(f"Cannot download '{name}' from huggingface.co: {error}") from error
     block = checked_fold(name, vit.eval())
     about = {"name": model, "image_size": image_size, "heads": block.heads, "eps": block.eps}

@@ -10,7 +10,7 @@ from startover.backbone.packing import pack
 from startover.backbone.shards import EARLIER_CODES, SUFFIX, bank_name, write_shard
 from startover.backbone.views import unrounded
 from startover.errors import UserError
-from startover.io.images import ImageFile
+from startover.io.images import ImageFile, is_plain
 from startover.io.tensors import read_about, read_tensors
 from startover.runtime.progress import log
 
@@ -19,8 +19,12 @@ def convert_earlier_banks(
     bank: Path, backbone: str, cropper: dict[str, Any], missing: Mapping[ImageFile, list[int]]
 ) -> None:
     """Add to `bank` those missing views that an earlier bank beside it holds. That one stays."""
-    wanted = {(file.hash, view) for file, views in missing.items() for view in views}
-    folders = (bank.with_name(bank_name(backbone, cropper, code)) for code in EARLIER_CODES)
+    folders = [bank.with_name(bank_name(backbone, cropper, code)) for code in EARLIER_CODES]
+    if not any(map(Path.exists, folders)):
+        return
+    # That bank ignored colour profiles, and lost the contrast of scientific images.
+    alike = (file for file in missing if not cropper["upright"] or is_plain(file.path))
+    wanted = {(file.hash, view) for file in alike for view in missing[file]}
     for path in (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}"))):
         try:
             listed = enumerate(map(tuple, read_about(path)["views"]))

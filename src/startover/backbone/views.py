@@ -56,6 +56,7 @@ class Cropper:
     size: int
     flip: bool
     upright: bool
+    profiles: bool = True  # whether colour profiles are applied
 
     def place(self, image: str, view: int) -> tuple[float, float, bool]:
         """How far down and across its range the crop lies, and whether it is mirrored."""

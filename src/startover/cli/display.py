@@ -1,8 +1,7 @@
 """Showing progress: as a bar on a terminal, and as a line now and then anywhere else."""
 
 import logging
-import sys
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -22,8 +21,9 @@ ACTIVITIES = {
 class Display(logging.Handler):
     """Takes the events of the workflow's steps and, as a handler, this process's own messages."""
 
-    def __init__(self) -> None:
+    def __init__(self, stream: TextIO) -> None:
         super().__init__()
+        self.stream = stream
         self.bar: Any = None
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -33,14 +33,13 @@ class Display(logging.Handler):
     def show(self, event: dict[str, Any]) -> None:
         step, own = event["step"], not event["step"]
         activity = ACTIVITIES.get(step.partition(" ")[0], "").format(step.rpartition("-")[2])
-        stream = sys.stderr if own else sys.stdout  # `predict` prints its table to the latter
         if not (activity or own):
             return
-        if event["progress"] and stream.isatty():
+        if event["progress"] and self.stream.isatty():
             self._advance(activity, *event["progress"])
         elif event["level"] >= (logging.INFO if event["progress"] else NEWS):
-            tqdm.write(f"  {activity}: {event['text']}" if activity else event["text"], stream)
-            stream.flush()
+            tqdm.write(f"  {activity}: {event['text']}" if activity else event["text"], self.stream)
+            self.stream.flush()
 
     def _advance(self, activity: str, done: int, total: int, unit: str) -> None:
         if self.bar is None or (self.bar.desc, self.bar.total) != (activity, total):

@@ -36,13 +36,13 @@ class Driver:
             *targets,
             *map(str, self.options),
         ]
-        environment = os.environ | {EVENTS: str(self.folder / EVENT_FILE)}
+        environment = os.environ | {EVENTS: str(self.folder / EVENT_FILE)} | _caches(self.folder)
         errors = []
         with (
             writing(self.folder / LOG),
             (self.folder / LOG).open("ab") as output,
             (self.folder / EVENT_FILE).open("w+b") as events,
-            Display() as display,
+            Display(sys.stdout) as display,
             subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
             ) as run,
@@ -55,6 +55,14 @@ class Driver:
         if run.returncode:
             cause = errors[0] if errors else "The workflow stopped."
             raise UserError(f"{cause}\nFinished work is kept. The full log is {self.folder / LOG}.")
+
+
+def _caches(folder: Path) -> dict[str, str]:
+    """Snakemake and the download need a cache. With a read-only home, it lies in the folder."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    if os.access(next(each for each in (usual, *usual.parents) if each.exists()), os.W_OK):
+        return {}
+    return {"XDG_CACHE_HOME": str(folder / ".snakemake/cache")}
 
 
 def _follow(events: IO[bytes], run: subprocess.Popen[bytes]) -> Iterator[dict[str, Any]]:

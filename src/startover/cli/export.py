@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from startover.cli.corrections import editing
 from startover.cli.folder import RunFolder, among_images
 from startover.errors import UserError
 from startover.io.files import writing
@@ -18,8 +19,9 @@ MARK = ".startover-export"
 
 def export(folder: Path, to: Path | None, copy: bool) -> None:
     run, target = RunFolder(folder), (to or folder / "sorted").resolve()
-    found = run.predictions()
-    if among_images(target, Path(run.dataset()["path"]), found["path"]):
+    with editing(folder) as (_, found):
+        pass
+    if among_images(target, Path(run.dataset()[1]["path"]), found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
     with writing(target):
         if target.exists() and os.listdir(target) and not _only_our_links(target):

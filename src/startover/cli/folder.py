@@ -1,17 +1,17 @@
 """The folder of a `startover run`, and keeping it apart from the user's images."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from startover.errors import UserError
 from startover.io.files import atomic
-from startover.io.tables import read_table
 from startover.runs.settings import lower_keys
 
 SETTINGS, CORRECTIONS, PREDICTIONS = "settings.yaml", "corrections.csv", "predictions.csv"
@@ -29,27 +29,57 @@ class RunFolder:
             found = yaml.safe_load(file.read_bytes()) if file.exists() else {}
         except yaml.YAMLError as error:
             raise UserError(f"{file} is not valid YAML: {error}") from error
-        if not isinstance(found, dict):
-            raise UserError(f"{file} must hold lines such as `views: 4`.")
-        return lower_keys(found)
+        settings = lower_keys(found) if isinstance(found, dict) else {"datasets": found}
+        datasets = settings.get("datasets") or {}
+        if not isinstance(datasets, dict) or not all(
+            isinstance(d, dict) for d in datasets.values()
+        ):
+            raise UserError(f"{file} must hold lines such as `views: 4`, and `datasets` as it was.")
+        return settings | {"datasets": datasets} if found else {}
 
     def save_settings(self, settings: dict[str, Any]) -> None:
-        if settings != self.settings():
-            with atomic(self.path / SETTINGS) as temporary:
-                text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
-                temporary.write_text(HEADING + text, encoding="utf-8")
+        """Change only the values that differ, so that the user's comments and order stay."""
+        file, editor, before = self.path / SETTINGS, YAML(), self.settings()
+        editor.preserve_quotes, editor.width = True, 4096
+        if settings != before:
+            try:
+                document = editor.load(file) if before else {}
+            except YAMLError as error:
+                raise UserError(f"{file} is not valid YAML: {error}") from error
+            _update(document, before, settings)
+            with atomic(file) as temporary, temporary.open("w", encoding="utf-8") as text:
+                text.write(
+                    "" if before else file.read_text("utf-8") + "\n" if file.exists() else HEADING
+                )
+                editor.dump(document, text)
 
-    def dataset(self) -> dict[str, Any]:
-        return next(iter(self.settings().get("datasets", {}).values()), {})
+    def dataset(self) -> tuple[str, dict[str, Any]]:
+        """Its name and its settings, which are empty if there is none."""
+        datasets = self.settings().get("datasets", {})
+        ours = (name for name, each in datasets.items() if each.get("corrections") == CORRECTIONS)
+        name = next(ours, next(iter(datasets), ""))
+        return name, datasets.get(name, {})
 
-    def predictions(self) -> pd.DataFrame:
-        """The result that the report shows."""
-        file = self.path / "predictions.parquet"
-        if not file.exists() or not self.dataset():
-            raise UserError(
-                f"{self.path} holds no result. Name the folder that `startover run` wrote."
-            )
-        return read_table(file)
+
+def _update(document: Any, before: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    typed = {key if key in before else str(key).strip().lower(): key for key in document}
+    for key in before.keys() - settings.keys():
+        del document[typed[key]]
+    for key, value in settings.items():
+        if isinstance(value, dict) and isinstance(document.get(typed.get(key)), dict):
+            _update(document[typed[key]], before[key], value)
+        elif key not in before or value != before[key]:
+            document[typed.get(key, key)] = _quoted(value)
+
+
+def _quoted(value: Any) -> Any:
+    """Snakemake reads an older YAML, in which such words as `no` and `off` are no text."""
+    if isinstance(value, dict):
+        return {_quoted(key): _quoted(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_quoted, value))
+    plain = not isinstance(value, str) or not yaml.safe_dump(value).startswith("'")
+    return value if plain else SingleQuotedScalarString(value)
 
 
 def among_images(target: Path, source: Path, images: Iterable[str]) -> bool:

@@ -5,6 +5,7 @@ import importlib
 import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 from startover.cli.display import Display
 from startover.errors import UserError
@@ -26,10 +27,22 @@ def parser() -> argparse.ArgumentParser:
     command("demo", "run.demo", "find five new digits, in the current directory")
 
     run = command("run", "run.run", "sort your images; run it again to resume or to update")
-    run.add_argument("path", type=Path, help="a folder of class folders, or a CSV file: path,label")
+    run.add_argument(
+        "path", type=Path, help="a folder of class folders, or a table of paths and labels"
+    )
     run.add_argument("--out", type=Path, help="where the results go (default: NAME-startover)")
     run.add_argument("--classes", help="how many classes there are, known plus new (default: auto)")
-    run.add_argument("--unlabelled", metavar="NAME", help="the subfolder of unlabelled images")
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+    run.add_argument(
+        "--unlabelled",
+        action="append",
+        metavar="NAME",
+        help="a subfolder or a label that means no class",
+    )
+    run.add_argument(
+        "--literal", help="names that are classes as they are spelt, such as NA", **names
+    )
+    run.add_argument("--columns", nargs=2, metavar=("PATH", "LABEL"), help="a table's two columns")
     run.add_argument(
         "--hide",
         type=float,
@@ -44,15 +57,23 @@ def parser() -> argparse.ArgumentParser:
         "--config", nargs="+", default=[], metavar="KEY=VALUE", help="settings, such as views=8"
     )
 
-    name = command("name", "corrections.name", "make a cluster a known class, for the next run")
+    name = command("name", "corrections.name", "make a cluster a known class")
     name.add_argument("folder", type=Path, help=FOLDER_HELP)
     name.add_argument("cluster", type=int, help="its number in the report")
     name.add_argument("label", help="a new class's name, or a known one's")
 
-    label = command("label", "corrections.label", "correct single images, for the next run")
+    label = command("label", "corrections.label", "correct single images")
     label.add_argument("folder", type=Path, help=FOLDER_HELP)
     label.add_argument("label", help="their class; '' for none")
     label.add_argument("images", nargs="+", help="their paths, or their names in the report")
+
+    for each in name, label:
+        each.add_argument(
+            "--new", action="store_true", help="a new class, though a known one is spelt almost so"
+        )
+
+    undo = command("undo", "corrections.undo", "take back the last `name` or `label`")
+    undo.add_argument("folder", type=Path, help=FOLDER_HELP)
 
     export = command("export", "export.export", "make a folder per class and cluster")
     export.add_argument("folder", type=Path, help=FOLDER_HELP)
@@ -72,7 +93,7 @@ def parser() -> argparse.ArgumentParser:
 def main(words: list[str] | None = None) -> None:
     options = vars(parser().parse_args(words or sys.argv[1:] or ["--help"]))
     module, function = options.pop("function").split(".")
-    log.addHandler(Display())
+    log.addHandler(Display(sys.stderr if module == "predict" else sys.stdout))  # it prints a table
     log.setLevel(logging.DEBUG)
     log.propagate = False
     try:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from startover.datasets.entries import Skipped
 from startover.datasets.hashes import hash_files
-from startover.datasets.readable import unreadable
+from startover.datasets.readable import too_much_to_read, unreadable
 from startover.datasets.tree import find_images
 from startover.errors import UserError, listed
 from startover.io.images import ImageFile
@@ -45,6 +45,11 @@ def _images(paths: list[Path]) -> tuple[list[ImageFile], list[Skipped]]:
     for path in paths:
         found, others = find_images(Path(os.path.abspath(path)))
         names, skipped = names + found, skipped + others
+    refused = too_much_to_read(names)
+    names, skipped = (
+        [n for n in names if n not in refused],
+        [*skipped, *map(Skipped._make, refused.items())],
+    )
     with tempfile.TemporaryDirectory() as cache:
         files = list(map(ImageFile, hash_files(names, Path(cache, "hashes"), "The command"), names))
         causes = unreadable(files, Path(cache, "readable"))

@@ -4,26 +4,37 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from startover.cli import presets
+from startover.cli import edits, presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
+from startover.cli.result import Result
 from startover.cli.summary import summarise
-from startover.clustering.doubt import doubtful
 from startover.datasets import table, tree
+from startover.datasets.classes import Choices
+from startover.datasets.survey import load
 from startover.errors import UserError
-from startover.io.files import duplicate, read_json, writing
-from startover.io.tables import read_table, write_csv, write_table
+from startover.io.files import read_json, write_json, writing
 from startover.runs.facts import Facts
 from startover.runs.installation import WORKFLOW_ROOT
+from startover.runs.paths import cluster_memory
 from startover.runs.project import Project
-from startover.runs.settings import PAPER_SETTINGS, check_settings, lower_keys
+from startover.runs.settings import (
+    PAPER_SETTINGS,
+    DatasetSettings,
+    Settings,
+    check_settings,
+    lower_keys,
+)
 from startover.runtime import gpus
+from startover.runtime.locks import waiting_for
 
 GPU_SPEED = 2e13  # operations a second: a guess at a modest one
 
@@ -46,22 +57,30 @@ def run(
 ) -> None:
     """`options` are the dataset's settings. Those left out, but for `hide`, stay as they were."""
     path = Path(os.path.abspath(path.expanduser()))
-    images = _listed_images(path)
-    folder = RunFolder(_out_folder(path, out, images, options["hide"] is not None))
-    name = (
-        re.sub(r"[^\w.-]+", "-", path.name if path.is_dir() else path.stem).strip("-_.") or "photos"
-    )
     changes = _changes(config) | ({"method": method} if method else {})
+    own = DatasetSettings.model_fields.keys() - Settings.model_fields.keys()
+    options |= {key: changes.pop(key) for key in own & changes.keys()}
+    if not path.exists():
+        raise UserError(f"There is no folder or file {path}.")
+    hiding, stem = options["hide"] is not None, path.name if path.is_dir() else path.stem
+    usual = f"{stem}-{'benchmark' if hiding else 'startover'}"
+    images = _listed_images(path, RunFolder(out or Path(usual)).dataset()[1], options)
+    folder = RunFolder(_out_folder(path, out, images, usual))
+    name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
     settings = _settings(folder, path, name, len(images), changes, options)
-    name = next(iter(settings["datasets"]))
     if check_settings(settings).method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
         print(f"discover does not use {', '.join(sorted(idle))}; --method simgcd_sel does.")
     with driving(folder.path, folder.path / SETTINGS, cores) as driver, chdir(folder.path):
-        if not (corrections := folder.path / CORRECTIONS).exists():
-            corrections.write_text("path,label\n", encoding="utf-8")
+        shown = Result(folder.path)
+        with waiting_for(folder.path / edits.LOCK):
+            edits.take_up_edits(shown)
+            if not (folder.path / CORRECTIONS).exists():
+                shown.save_rows([])
         facts = _announce(Project(settings), name, path)
         folder.save_settings(settings)
-        result = _compute(driver, facts)
+        if not Path(cluster_memory(name)).exists():
+            write_json(Path(cluster_memory(name)), {})
+        result = _compute(driver, facts, partial(_present, shown, facts))
         print(f"\n{summarise(result, files=False)}")
     print(f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.")
     if options["hide"] is None:
@@ -69,26 +88,32 @@ def run(
         print(f"Next: startover export {typed}, or startover name {typed} CLUSTER NAME.")
 
 
-def _listed_images(path: Path) -> list[str]:
-    if not path.exists():
-        raise UserError(f"There is no folder or file {path}.")
-    found = (
-        tree.find_images(path)[0] if path.is_dir() else [e.path for e in table.read(path).entries]
-    )
+def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any]) -> list[str]:
+    if path.is_dir():
+        found = tree.find_images(path)[0]
+    else:
+        typed = {
+            key: options.get(key) or earlier.get(key)
+            for key in ("unlabelled", "literal", "columns")
+        }
+        checked = check_settings({"datasets": {"photos": typed | {"layout": "table"}}}).datasets[
+            "photos"
+        ]
+        choices = Choices(checked.unlabelled or (), checked.literal or (), checked.columns or ())
+        found = [entry.path for entry in table.read(path, choices).entries]
     if not found:
         raise UserError(f"{path} holds no images.")
     return found
 
 
-def _out_folder(path: Path, out: Path | None, images: list[str], hiding: bool) -> Path:
+def _out_folder(path: Path, out: Path | None, images: list[str], name: str) -> Path:
     """By default in the current directory, or in the nearest one above it that holds no images."""
-    name = f"{path.name if path.is_dir() else path.stem}-{'benchmark' if hiding else 'startover'}"
     choices = [out] if out else [place / name for place in (Path.cwd(), *Path.cwd().parents)]
     chosen = next((each for each in choices if not among_images(each, path, images)), None)
     if not chosen:
         raise UserError(f"{choices[0]} lies among your images. Name a folder elsewhere with --out.")
     with writing(chosen):
-        foreign = chosen.exists() and os.listdir(chosen) and not RunFolder(chosen).dataset()
+        foreign = chosen.exists() and os.listdir(chosen) and not RunFolder(chosen).dataset()[1]
     if foreign and not (chosen / LOCK).exists():
         raise UserError(f"{chosen} holds other files. Name a new or empty folder with --out.")
     return chosen.resolve()
@@ -103,7 +128,7 @@ def _settings(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     """A folder keeps its first run's choices, so that its bank stays of use."""
-    settings, earlier = folder.settings(), folder.dataset()
+    settings, earlier = folder.settings(), folder.dataset()[1]
     if not settings:
         place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
         gpu = _has_gpu(changes.get("device"))
@@ -116,8 +141,10 @@ def _settings(
     dataset = {"classes": "auto", **earlier, "layout": "folders" if path.is_dir() else "table"}
     dataset |= {"path": str(path), "corrections": CORRECTIONS}
     dataset |= {key: value for key, value in options.items() if value is not None}
-    name = next(iter(settings.get("datasets", [name])))
-    return settings | changes | {"datasets": {name: dataset}}
+    dataset |= {
+        key: changes[key] for key in changes.keys() & earlier.keys()
+    }  # it would overrule them
+    return settings | changes | {"datasets": settings.get("datasets", {}) | {name: dataset}}
 
 
 def _changes(config: list[str]) -> dict[str, Any]:
@@ -152,14 +179,14 @@ def _announce(project: Project, name: str, path: Path) -> Facts:
     return facts
 
 
-def _compute(driver: Driver, facts: Facts) -> Path:
+def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> Path:
     """A rough grouping first, which also settles the number of classes; then the real one."""
     results, classes = Path("results", facts.name), facts.dataset.classes
     rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
     if first := rough + [f"{results}/count.json"] * (classes == "auto"):
         driver.make(*first)  # these need only the centre crops
     if rough:
-        _present(results / "kmeans")
+        present(results / "kmeans")
         print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)
     if classes == "auto":
         classes = read_json(results / "count.json")["classes"]
@@ -172,21 +199,14 @@ def _compute(driver: Driver, facts: Facts) -> Path:
         method = "discover" if method == "discover" else "simgcd"
     result = results / method
     driver.make(f"{result}/report.html", f"{result}/model.safetensors")
-    _present(result)
+    present(result)
     return result
 
 
-def _present(result: Path) -> None:
-    """Put a method's first seed at the top of the folder."""
-    predictions = read_table(result / "predictions.parquet")
-    predictions = predictions[predictions["seed"] == predictions["seed"].min()].drop(columns="seed")
-    manifest = read_table(result.parent / "manifest.parquet")
-    table = predictions.merge(manifest[["id", "split"]])
-    unsure = doubtful(table[table["split"] == "unlabelled"])
-    table["doubtful"] = unsure.reindex(table.index, fill_value=False)
-    write_table(Path("predictions.parquet"), table)
-    write_csv(Path(PREDICTIONS), table.round(4))
-    write_csv(Path("unreadable.csv"), read_table(result.parent / "unreadable.parquet"))
-    for name in "report.html", "model.safetensors":
-        if (result / name).exists():
-            duplicate(result / name, Path(name))
+def _present(shown: Result, facts: Facts, result: Path) -> None:
+    location = {key: value for key, value in facts.location.items() if key != "corrections"}
+    given = load(**location).entries
+    with waiting_for(shown.folder / edits.LOCK):
+        edits.take_up_edits(shown)  # those made during the run
+        shown.replace(result, {entry.id: entry.label for entry in given})
+        edits.tie(shown, shown.last())

@@ -30,7 +30,7 @@ def _export(file: Path) -> None:
     shown = labelled_half(digits.target < OLD_CLASSES)
     with atomic(file) as temporary, temporary.open("w", newline="") as text:
         writer = csv.writer(text)
-        writer.writerow(table.COLUMNS.names)
+        writer.writerow(["path", "label", "truth"])
         for row, (ink, digit) in enumerate(zip(digits.images, digits.target, strict=True)):
             name = f"{row:04}.png"
             Image.fromarray((ink * 255 / 16).astype(np.uint8)).save(file.with_name(name))

@@ -31,3 +31,4 @@ class Listing(NamedTuple):
     classes: int | None  # old plus new, where the benchmark publishes it
     sizes: Sizes | None = None  # of a copy in a benchmark's layout
     skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()  # on names that are not taken as they are spelt

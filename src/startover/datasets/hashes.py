@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from startover.errors import UserError, listed
-from startover.io.files import content_hash, read_json, write_json
+from startover.io.files import file_hash, read_json, write_json
 
 MAX_FILE_BYTES = 2**31
 # A file this young could change again without its times moving, on a coarse file system.
@@ -55,6 +55,6 @@ def check_file(path: str) -> os.stat_result:
 
 def _hash(path: str) -> str:
     try:
-        return content_hash(Path(path).read_bytes())
+        return file_hash(path)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error

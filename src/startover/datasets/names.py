@@ -21,7 +21,7 @@ def without_fraction(name: str) -> str:
 
 def loosely(label: str) -> str:
     """Equal for labels that may be meant as one class."""
-    return without_fraction(" ".join(label.casefold().split()))
+    return without_fraction("".join(re.sub(r"(?<=\D)_|_(?=\D)", "", label).casefold().split()))
 
 
 def resolve(folder: Path, typed: str) -> str:

@@ -7,10 +7,23 @@ from pathlib import Path
 
 from startover.errors import UserError
 from startover.io.files import read_json, write_json
-from startover.io.images import ImageFile, decode
+from startover.io.images import ImageFile, check_header, decode
 from startover.runtime.progress import Progress
 
 CHECKED_SIZE = 32
+LONG_FILE_BYTES = 2**25
+
+
+def too_much_to_read(paths: Iterable[str]) -> dict[str, str]:
+    """The cause for each long file that its header refuses, which spares hashing it."""
+    causes = {}
+    for path in paths:
+        try:
+            if os.path.isfile(path) and os.path.getsize(path) > LONG_FILE_BYTES:
+                check_header(path)
+        except UserError as error:
+            causes[path] = str(error).removeprefix(f"{path}: ")
+    return causes
 
 
 def unreadable(files: Iterable[ImageFile], cache: Path) -> dict[str, str]:

@@ -1,17 +1,19 @@
 """Reading a dataset, and fingerprints of its parts, by which the workflow notices any change."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+from startover.datasets import corrections as user_corrections
 from startover.datasets import digits, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
+from startover.datasets.classes import Choices
 from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
-from startover.datasets.readable import unreadable
+from startover.datasets.readable import too_much_to_read, unreadable
 from startover.errors import UserError, listed
 from startover.io.files import digest
 from startover.io.images import ImageFile
@@ -19,10 +21,9 @@ from startover.io.images import ImageFile
 READERS: dict[str, Callable[[Path], Listing]] = {
     **{layout: benchmark.read for layout, benchmark in BENCHMARKS.items()},
     "digits": digits.read,
-    "table": table.read,
 }
 LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in seconds
-OWN_LAYOUTS = ("table", "folders")  # of users' own photos
+OWN_LAYOUTS = {"table": table.read, "folders": tree.read}  # of users' own photos
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Dataset:
     classes: int | None
     sizes: Sizes | None
     skipped: list[Skipped]  # files of the user's that are no readable images
+    notes: list[str]
 
     def images(self) -> list[tuple[str, bool]]:
         """Each distinct image's hash, and whether it is trained on."""
@@ -74,25 +76,27 @@ def load(
     cache: str | Path,
     expected: dict[str, str] | None = None,
     *,
-    unlabelled: str | None = None,
+    unlabelled: Sequence[str] = (),
+    literal: Sequence[str] = (),
+    columns: Sequence[str] = (),
     hide: float | None = None,
     split_seed: int = 0,
     corrections: str | None = None,
 ) -> Dataset:
     """Read a dataset. With `expected` fingerprints, refuse one that has changed since."""
+    choices = Choices(unlabelled, literal, columns, hiding=hide is not None)
     try:
-        found = (
-            tree.read(Path(path), unlabelled)
-            if layout == "folders"
-            else READERS[layout](Path(path))
-        )
+        own = OWN_LAYOUTS.get(layout)
+        found = own(Path(path), choices) if own else READERS[layout](Path(path))
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    entries, skipped = sorted(found.entries), list(found.skipped)
+    refused = too_much_to_read(entry.path for entry in found.entries) if own else {}
+    entries = sorted(entry for entry in found.entries if entry.path not in refused)
+    skipped = [*found.skipped, *map(Skipped._make, refused.items())]
     hashes = hash_files(
         [entry.path for entry in entries], Path(cache, f"{digest(path)}.json"), path
     )
-    if layout in OWN_LAYOUTS:  # a benchmark must be whole, but users' folders hold all sorts
+    if own:  # a benchmark must be whole, but users' folders hold all sorts
         files = list(map(ImageFile, hashes, (entry.path for entry in entries)))
         causes = unreadable(files, readable_cache(cache, path))
         skipped += [Skipped(file.path, causes[file.hash]) for file in files if file.hash in causes]
@@ -101,14 +105,26 @@ def load(
         if not entries:
             raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
     if corrections:
-        entries, unused = relabel.correct(entries, Path(corrections))
-        skipped += unused
+        rows = user_corrections.read(Path(corrections))
+        decided, unused = user_corrections.deciding(rows, entries, hashes, Path(corrections))
+        entries, skipped = user_corrections.correct(entries, decided), skipped + unused
+    notes = [*found.notes, *(_contradictions(entries, hashes) if own else ())]
     if hide is not None:
         entries = relabel.hide_labels(entries, hide, split_seed)
-    dataset = Dataset(entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped))
+    dataset = Dataset(
+        entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped), notes
+    )
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")
     return dataset
+
+
+def _contradictions(entries: list[Entry], hashes: list[str]) -> Iterator[str]:
+    first: dict[str, Entry] = {}
+    for entry, image in zip(entries, hashes, strict=True):
+        if entry.label and (other := first.setdefault(image, entry)).label != entry.label:
+            both = f"'{other.label}' and '{entry.label}'"
+            yield f"{other.id} and {entry.id} are the same file, but are labelled {both}."
 
 
 def looks_large(layout: str, path: str | None) -> bool:

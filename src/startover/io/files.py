@@ -98,6 +98,12 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
+def file_hash(path: str) -> str:
+    """The `content_hash` of a file, which is never held whole."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
 def digest(value: object) -> str:
     """A short fingerprint of anything that JSON can hold."""
     return content_hash(json.dumps(value, sort_keys=True).encode())[:12]

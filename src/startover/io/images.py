@@ -1,28 +1,27 @@
-"""Decoding an image file into RGB pixels."""
+"""Decoding an image file into RGB pixels: as published code does, or as viewers show it."""
 
-import io
 import os
+import threading
 import warnings
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
-from pillow_heif import register_heif_opener
+from PIL import Image
 
 from startover.errors import UserError
-from startover.io.files import content_hash
+from startover.io import shown
+from startover.io.files import file_hash
 
-MAX_PIXELS = 300_000_000  # the largest phone sensors make 200 million
 MAX_ASPECT = 8  # of a longer strip only the middle is used
 CROP_SHARE = 0.875
+# Megapixels. libvips and libjpeg shrink an image as they read it; the other readers hold it whole.
+LIMITS = {"JPEG": 300, "MPO": 300, "PNG": 300, "TIFF": 300, "HEIF": 210}
+PROGRESSIVE_LIMIT, USUAL_LIMIT = 210, 105
 
-# Pillow refuses twice its limit, and only warns in between.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-register_heif_opener()
-Image.init()
-FORMATS = [name for name in Image.ID if name != "EPS"]  # which Pillow would hand to Ghostscript
+_one_large_image = threading.Lock()
 
 
 class ImageFile(NamedTuple):
@@ -36,46 +35,75 @@ def files_of(rows: Any, root: str) -> list[ImageFile]:
     return list(map(ImageFile, rows["hash"], paths))
 
 
-def decode(file: ImageFile, *, upright: bool, least: int | None = None) -> Image.Image:
-    """The image in RGB, on white where it is transparent. `upright` applies EXIF rotation.
+@cache
+def _formats() -> list[str]:
+    import pillow_heif
+    import pillow_jxl  # noqa: F401, registers itself
 
-    With `least`, a JPEG is decoded up to eight times smaller, to sides of at least that length.
-    """
+    pillow_heif.register_heif_opener()
+    Image.init()
+    Image.MAX_IMAGE_PIXELS = None  # `_opened` has limits of its own
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata
+    return [name for name in Image.ID if name != "EPS"]  # which Pillow would hand to Ghostscript
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Image.Image | None]:
+    """The file with its header read, or None if only libvips or LibRaw can read it."""
     try:
-        content = Path(file.path).read_bytes()
-        image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if least:
-            image.draft(None, (least, least))
-        image.load()
-        if upright:
-            ImageOps.exif_transpose(image, in_place=True)
-    except Image.DecompressionBombError as error:
-        raise UserError(f"{file.path}: larger than the limit of 300 megapixels") from error
-    except Image.UnidentifiedImageError as error:
-        raise UserError(f"{file.path}: not an image in a format that Pillow reads") from error
-    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise UserError(f"{file.path}: {error}") from error
-    if content_hash(content) != file.hash:
-        raise UserError(f"{file.path}: changed while the workflow was running; run it again")
-    if image.mode[0] in "IF":  # `convert` would clip these to black or white
-        image = _eight_bits(np.asarray(image))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+        try:
+            image = None if shown.is_raw(path) else Image.open(path, formats=_formats())
+        except (Image.UnidentifiedImageError, ValueError):
+            image = None
+        with image or nullcontext():
+            kind, size, progressive = shown.header(path, image)
+            limit = LIMITS.get(kind, USUAL_LIMIT)
+            limit = min(limit, PROGRESSIVE_LIMIT) if progressive else limit
+            if size[0] * size[1] > limit * 1e6:
+                raise ValueError(f"larger than the limit of {limit} megapixels for such a file")
+            with _one_large_image if size[0] * size[1] > shown.LARGE_PIXELS else nullcontext():
+                yield image
+    except MemoryError as error:
+        raise UserError(f"{path}: there is not enough memory to read it") from error
+    except Exception as error:  # decoders raise many kinds on a damaged file
+        cause = " ".join(str(getattr(error, "detail", "") or error).split())
+        raise UserError(f"{path}: {cause}") from error
 
 
-def _eight_bits(grey: np.ndarray) -> Image.Image:
-    """Floats may end at 1, and sensors often fill only 12 of 16 bits: scale by the range in use."""
-    grey = np.nan_to_num(grey.astype(np.float32), posinf=0).clip(0)
-    white = next((top for top in (1, 255, 4095, 65535) if grey.max() <= top), grey.max())
-    return Image.fromarray((grey / white * 255).round().astype(np.uint8))
+def check_header(path: str) -> None:
+    """Refuse a file that is no image, or too large a one, without reading its pixels."""
+    with _opened(path):
+        pass
 
 
-def load_pixels(file: ImageFile, size: int, *, upright: bool) -> np.ndarray:
+def is_plain(path: str) -> bool:
+    """Whether the file's stored colours are those that a viewer shows."""
+    with _opened(path) as image:
+        return shown.is_plain(path, image) and not shown.colour_transform(image)
+
+
+def decode(
+    file: ImageFile, *, upright: bool, least: int | None = None, profiles: bool = True
+) -> Image.Image:
+    """The image in RGB. With `upright` as viewers show it, and otherwise as Pillow converts it.
+
+    With `least`, a large image may come out smaller, with sides of at least that length. Without
+    `profiles`, a colour profile is ignored.
+    """
+    with _opened(file.path) as opened:
+        if opened and not upright:
+            image = opened.convert("RGB")
+        else:
+            image = shown.as_shown(file.path, opened, least, profiles=profiles)
+        if file_hash(file.path) != file.hash:
+            raise ValueError("changed while the workflow was running; run it again")
+    return image
+
+
+def load_pixels(file: ImageFile, size: int, *, upright: bool, profiles: bool = True) -> np.ndarray:
     """(H, W, 3) uint8 pixels whose shorter side is a seventh longer than a crop of `size`."""
     target = int(size / CROP_SHARE)
-    # Benchmarks are decoded as published code does; users' large photos, many times faster.
-    image = decode(file, upright=upright, least=target if upright else None)
+    image = decode(file, upright=upright, least=target, profiles=profiles)
     shorter = min(image.size)
     width, height = (min(side, MAX_ASPECT * shorter) for side in image.size)
     left, top = (image.width - width) // 2, (image.height - height) // 2

@@ -14,6 +14,7 @@ from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folde
 from startover.runs.settings import DatasetSettings, Settings, check_settings
 
 VIEWS_PER_BANK_JOB, MOST_BANK_JOBS = 50_000, 100
+READING = {"unlabelled", "literal", "columns", "hide", "split_seed"}
 ENTROPY_WEIGHT = 1.0
 AVERAGED_VIEWS = 4  # whose mean is an image's feature in `discover`
 
@@ -24,7 +25,7 @@ def location(name: str, dataset: DatasetSettings) -> dict[str, Any]:
         raise UserError(f"Remove datasets.{name}.path: the digits come with scikit-learn.")
     if dataset.layout != "digits" and not dataset.path:
         raise UserError(f"datasets.{name}.path is missing. It must say where the dataset lies.")
-    found = dataset.model_dump(include={"unlabelled", "hide", "split_seed"}, exclude_none=True)
+    found = dataset.model_dump(include=READING, exclude_none=True)
     found |= {"corrections": absolute(dataset.corrections)} if dataset.corrections else {}
     path = absolute(dataset.path or f"{RESULTS}/_digits")
     return found | {"layout": dataset.layout, "path": path, "cache": CACHE}

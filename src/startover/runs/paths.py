@@ -24,6 +24,11 @@ def backbone_folder(backbone: str, image_size: int) -> str:
     return f"{BACKBONES}/{backbone}-{image_size}"
 
 
+def cluster_memory(dataset: str) -> str:
+    """Which number each cluster had. Only a folder of `startover run` has this file."""
+    return f"{RESULTS}/{dataset}/cluster-numbers.json"
+
+
 def changes_in(segments: str) -> dict[str, str]:
     """{"gamma": "0.5"} for /gamma-0.5."""
     pairs = (segment.partition("-") for segment in segments.split("/"))

@@ -9,14 +9,15 @@ from typing import Any
 
 from startover.datasets import assignments
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
-from startover.datasets.survey import Dataset, Survey, load, looks_large, survey
+from startover.datasets.classes import overview
+from startover.datasets.survey import OWN_LAYOUTS, Dataset, Survey, load, looks_large, survey
 from startover.errors import UserError, listed, suggest
 from startover.io.files import digest
 from startover.runs import disk
 from startover.runs.facts import Facts, location
 from startover.runs.paths import absolute
 from startover.runs.settings import check_settings
-from startover.runtime.progress import log
+from startover.runtime.progress import NEWS, log
 
 INHERITED = "STARTOVER_PROJECT"
 
@@ -104,9 +105,14 @@ class Project:
     def _read(self, name: str) -> Dataset:
         if name not in self._datasets:
             self.must_download(name)
-            self._datasets[name] = load(**location(name, self.settings.datasets[name]))
-            if skipped := list(map(": ".join, self._datasets[name].skipped)):
+            found = self._datasets[name] = load(**location(name, self.settings.datasets[name]))
+            if skipped := list(map(": ".join, found.skipped)):
                 log.warning(f"Files of '{name}' that are left out:{listed(skipped)}")
+            if found.notes:
+                log.warning(f"About the classes of '{name}':{listed(found.notes)}")
+            if self.settings.datasets[name].layout in OWN_LAYOUTS:
+                classes = overview(entry.label for entry in found.entries)
+                log.log(NEWS, f"The known classes, and their labelled images: {classes or 'none'}")
         return self._datasets[name]
 
 

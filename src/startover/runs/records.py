@@ -4,7 +4,6 @@ Snakemake alone cannot tell that code under src/ or an image has changed, and wi
 it cannot tell that a setting has. The records can.
 """
 
-import hashlib
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from startover.errors import UserError
-from startover.io.files import digest, read_json, write_json
+from startover.io.files import digest, file_hash, read_json, write_json
 
 LOGS = "logs"
 OTHER_INPUTS = "its inputs changed"
@@ -41,16 +40,11 @@ def write(log: Path, record: Record, inputs: Iterable[Path], outputs: Iterable[P
     record = record | {"inputs": {file: made.get("id") for file, made in makers.items()}}
     record["files"] = {file.name: file.stat().st_size for file in outputs}
     decisive = [record[key] for key in ("code", "settings", "inputs")]
-    record["id"] = digest([decisive, [_hash(file) for file in outputs]])
+    record["id"] = digest([decisive, [file_hash(str(file)) for file in outputs]])
     # Later than every input, whatever the clocks of other machines say.
     record["time"] = max(time.time(), *(made.get("time", 0) + 0.01 for made in makers.values()), 0)
     write_json(log.with_suffix(".json"), record)
     set_times([log.with_suffix(".json")], record["time"])
-
-
-def _hash(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def why_outdated(

@@ -78,7 +78,11 @@ class DatasetSettings(_Recipe):
     )
     flip: bool | None = Field(default=None, description="true or false")
     views: Views | None = Field(default=None, description="a whole number from 1 to 1024, or live")
-    unlabelled: str | None = Field(default=None, description="the name of a subfolder")
+    unlabelled: list[str] | None = Field(default=None, description="names of folders or labels")
+    literal: list[str] | None = Field(default=None, description="names of classes")
+    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = Field(
+        default=None, description="two names of columns, such as [file, species]"
+    )
     hide: Annotated[float, Field(ge=0, lt=1)] | None = Field(
         default=None, description="the share of classes to treat as new, from 0 to below 1"
     )
@@ -87,6 +91,12 @@ class DatasetSettings(_Recipe):
     baselines: dict[DatasetName, str] = Field(
         {}, description="names made of letters, digits, _ . and -, each with a CSV or parquet file"
     )
+
+    @field_validator("unlabelled", "literal", mode="wrap")
+    @classmethod
+    def _names(cls, value: Any, validate: Any) -> Any:
+        """One name stands for a list of one, even if it is `None`."""
+        return validate(value if value in (None, "") or isinstance(value, list) else [value])
 
 
 class Settings(_Section):
@@ -223,6 +233,8 @@ def defaults() -> dict[str, Any]:
 
 
 def _over(base: Any, changes: Any) -> Any:
+    if isinstance(base, Mapping) and changes is None:  # a heading with nothing under it
+        return base
     if not isinstance(base, Mapping) or not isinstance(changes, Mapping):
         return changes
     return {**base, **{key: _over(base.get(key), value) for key, value in changes.items()}}

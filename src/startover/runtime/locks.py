@@ -1,5 +1,7 @@
 """Locks that end with their process, however it ends."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -16,3 +18,14 @@ def try_lock(path: Path, timeout: float = 0) -> BaseFileLock | None:
     except OSError:  # a file system without locks, as Lustre can be, stops nobody
         pass
     return lock
+
+
+@contextmanager
+def waiting_for(path: Path) -> Iterator[None]:
+    """The block starts once no other process has the lock."""
+    lock = try_lock(path, timeout=-1)
+    assert lock
+    try:
+        yield
+    finally:
+        lock.release()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from startover.datasets.manifest import class_names, training_rows
-from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
+from startover.io.files import FORMAT_KEY, PORTABLE_VERSION, read_json
 from startover.io.tensors import read_about, read_tensors, write_tensors
 
 
@@ -15,6 +15,7 @@ def run(
     vit: Path,
     model: Path,
     classifier: Path | None = None,
+    numbers: Path | None = None,
     cropper: dict[str, Any],
     averaged: int = 1,
     banked: bool,
@@ -25,8 +26,9 @@ def run(
         if classifier
         else {"prototypes": read_tensors(model)["prototypes"]}
     )
-    about = {"cropper": cropper, "averaged": averaged, "rounded": banked}
+    about = {"cropper": cropper, "averaged": averaged, "rounded": banked, "profiles": True}
     about[FORMAT_KEY] = PORTABLE_VERSION
     about["labels"] = class_names(training_rows(labels)).tolist()
+    about["numbers"] = read_json(numbers)["numbers"] if numbers else None
     arrays = read_tensors(vit) | block | head
     write_tensors(out / "model.safetensors", arrays, read_about(vit) | about)

@@ -8,7 +8,7 @@ import pandas as pd
 from startover.clustering.matching import matched
 from startover.datasets.manifest import class_names, training_rows
 from startover.evaluation.accuracy import accuracy, purity
-from startover.io.files import atomic
+from startover.io.files import atomic, read_json
 from startover.io.tables import read_features, read_table
 from startover.report.charts import feature_map, training_charts
 from startover.report.galleries import galleries
@@ -31,6 +31,7 @@ def run(
     selections: Path | None = None,
     rounds: Path | None = None,
     truth: Path | None = None,
+    numbers: Path | None = None,
     cropper: dict[str, Any],
     about: dict[str, Any],
 ) -> None:
@@ -49,6 +50,7 @@ def run(
     results["After it" if before else about["method"]] = assigned
     page = render(
         galleries(images, vectors, plain, names, picked),
+        numbers=read_json(numbers)["numbers"] if numbers else range(images["cluster"].max() + 1),
         upright=cropper["upright"],
         about=about | {"settings": settings_behind([predictions])},
         classes=images["cluster"].nunique(),

@@ -16,7 +16,9 @@ def files_of_method(wildcards):
     names += ["scores.parquet"] * (selects(wildcards) and method.endswith("_sel"))
     if method in METHODS or not selects(wildcards):  # users retrain their own baselines
         names += ["predictions.parquet", "losses.parquet", "steps.parquet", "acc.json"]
-        names += ["features.parquet", "report.html"]
+        names += ["features.parquet", "report.html"] + ["numbers.json"] * bool(
+            kept_numbers(wildcards)
+        )
     return names + ["model.safetensors"] * bool(re.fullmatch(PORTABLE, method))
 
 

@@ -66,3 +66,8 @@ def final_classifier(wildcards):
     seed, rounds = first_seed(wildcards), dataset(wildcards).discover_rounds
     own = wildcards.method == "discover"
     return [discover_file("classifier", wildcards, rounds, seed=seed)] if own else []
+
+
+def kept_numbers(wildcards):
+    kept = os.path.exists(paths.cluster_memory(wildcards.dataset))
+    return [path(rules.number.output.numbers, wildcards)] if kept else []

@@ -1,0 +1,76 @@
+"""A user's corrections of labels. Each belongs to an image's content, wherever its file goes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from startover.datasets import sheet
+from startover.datasets.entries import Entry, Skipped
+from startover.datasets.names import Finder, composed, loosely
+from startover.io.files import digest
+
+COLUMNS = sheet.Columns((("path",), ("label",)), ("source", "content"))
+BY_CLUSTER = "cluster"  # in the column `source`: the row came from naming a cluster
+
+Row = dict[str, str]
+
+
+def content_cell(image: str, path: str) -> str:
+    """The image's hash, tied to the row's path: a row copied with a new path is another image's."""
+    return f"{image}-{digest(path)[:4]}"
+
+
+def content_of(row: Row) -> str | None:
+    image, cell = row.get("content", "").lower().partition("-")[0], row.get("content", "").lower()
+    return image if cell == content_cell(image, row["path"]) else None
+
+
+def read(file: Path) -> list[tuple[int, Row]]:
+    rows = sheet.rows(file, COLUMNS)
+    return [(line, {key: sheet.unguarded(cell) for key, cell in row.items()}) for line, row in rows]
+
+
+def deciding(
+    rows: Sequence[tuple[int, Row]], entries: Sequence[Entry], hashes: Sequence[str], file: Path
+) -> tuple[dict[int, Row], list[Skipped]]:
+    """The row that decides each corrected entry, and the rows whose image is absent.
+
+    A later row wins. One from naming a cluster yields to a single one, and to a given label.
+    """
+    find, copies = Finder(entries, file.parent), defaultdict(list)
+    for place, content in enumerate(hashes):
+        copies[content].append(place)
+    decided: dict[int, Row] = {}
+    skipped = []
+    for line, row in rows:
+        image, found = content_of(row), find(row["path"])
+        places = copies[image or (hashes[found] if found is not None else "")]
+        if not places:
+            cause = f"line {line} of {file.name} names no image of the dataset"
+            if found is not None:
+                cause = f"line {line} of {file.name} is about another photo that had this name"
+            skipped.append(Skipped(row["path"], cause))
+        for place in places:
+            single = place in decided and not by_cluster(decided[place])
+            if not by_cluster(row) or not (single or entries[place].label):
+                decided[place] = row
+    return decided, skipped
+
+
+def by_cluster(row: Row) -> bool:
+    return row.get("source", "").lower() == BY_CLUSTER
+
+
+def correct(entries: list[Entry], decided: dict[int, Row]) -> list[Entry]:
+    """With these labels, spelt as the known classes are. An empty one removes the label."""
+    exact = {entry.label for entry in entries}
+    spellings = {loosely(entry.label): entry.label for entry in entries if entry.label}
+    corrected = list(entries)
+    for place, row in decided.items():
+        label = composed(row["label"])
+        if label:
+            label = label if label in exact else spellings.setdefault(loosely(label), label)
+            corrected[place] = entries[place]._replace(split="labelled", label=label, truth=None)
+        else:
+            corrected[place] = entries[place]._replace(split="unlabelled", label=None)
+    return corrected
