@@ -202,7 +202,7 @@ def test_snakemakes_own_report_works(user):
 def test_the_papers_method_shows_its_selections_and_its_model_predicts(user, tmp_path):
     paper = copy.copy(user)
     paper.out = shutil.copytree(user.out, tmp_path / "paper", symlinks=True)
-    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel", "--config", "baseline_epochs=60")
+    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel", "--config", "entropy_weight=2")
     with browser.opened(paper.out / "report.html") as page:
         assert all(words in page.text_content("main") for words in ("(ω)", "Training loss"))
         assert page.locator(".selected b.on").count() > 0
