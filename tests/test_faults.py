@@ -89,13 +89,20 @@ def test_a_copy_without_file_times_or_snakemakes_records_is_neither_redone_nor_s
     assert "baseline" in work.make("simgcd", "--dry-run", "--config", "block_lr=0.01")
 
 
-def test_a_step_made_again_by_force_renews_what_follows_even_in_a_later_run(done, tmp_path):
+def test_a_step_made_again_by_force_or_by_hand_leaves_nothing_stale(done, tmp_path):
     work = done.copy(tmp_path / "forced")
     work.make("simgcd")
     later = {"collect", "evaluate", "publish"}
     assert set(work.make("simgcd", "--dry-run", "--forcerun", "predict")) == {"predict", *later}
+    # The same result again changes nothing. Another one, here from an option given by hand, does.
     work.make("simgcd", "--forcerun", "predict", "--until", "predict")
-    assert set(work.make("simgcd")) == later
+    assert work.make("simgcd") == {}
+    command = (work.folder / "results/tiny/simgcd/seed-0/logs/predict.log").read_text()
+    other = command.splitlines()[0].replace("simgcd/seed-0/features", "pretrained/features")
+    work.jobs("pretrained/features.parquet")
+    subprocess.run(other, shell=True, cwd=work.folder, check=True)
+    assert set(work.make("simgcd")) == {"predict", *later}
+    assert_same_result(work, done)
 
 
 @pytest.mark.slow
