@@ -246,6 +246,7 @@ def test_correcting_and_running_again_does_not_grow_the_folder(user):
         user("label", OUT, "007", image)
         user(*RUN)
     assert size() < 1.005 * first
+    assert not list(user.out.glob("predictions-edited*"))
     assert "Freed 0.0 MB" in user("clean", OUT)
 
 

@@ -18,6 +18,8 @@ SAVED_OTHERWISE = {
     "tabs": "path\tlabel\ttruth\na.png\t007\t\nb, c.png\tNA\t\nsub/é.png\t\tNone\nd.png\n",
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n").replace("sub/", "sub\\"),
     "title": "My photos, 2026\n,,\n" + CLEAN,
+    "a title that names a column": "File,photos.xlsx\n" + CLEAN,
+    "numbered rows": "".join(f"{n or 'id'},{row}\n" for n, row in enumerate(CLEAN.split("\n"))),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "letter case": CLEAN.replace("path,label,truth", " Path , LABEL,Truth"),
     "two files joined": CLEAN.replace("d.png", "path,label,truth\n./d.png"),

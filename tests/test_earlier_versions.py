@@ -70,6 +70,7 @@ def test_a_folder_exports_runs_again_with_its_corrections_and_its_bank_and_is_cl
         "4-1",
         "4-2",
     ]
+    assert not list(folder.glob("predictions-edited*"))
     assert "MB of banks that no result uses" in startover(old, "clean", FOLDER)
     assert not bank.exists()
     assert "views are new" not in startover(old, "run", "photos")

@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 from startover.cli.export import plain_name
 from startover.datasets.survey import load
@@ -16,6 +17,7 @@ from startover.io.images import ImageFile, decode, load_pixels
 from startover.runs.project import Project
 from startover.stages import images
 
+register_heif_opener()
 GREY = np.kron([[40, 120], [200, 250]], np.ones((24, 40))).astype(np.uint8)
 PICTURE = Image.fromarray(GREY).convert("RGB")
 

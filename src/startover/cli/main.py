@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from pathlib import Path
@@ -93,6 +94,8 @@ def parser() -> argparse.ArgumentParser:
 def main(words: list[str] | None = None) -> None:
     options = vars(parser().parse_args(words or sys.argv[1:] or ["--help"]))
     module, function = options.pop("function").split(".")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a class's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.addHandler(Display(sys.stderr if module == "predict" else sys.stdout))  # it prints a table
     log.setLevel(logging.DEBUG)
     log.propagate = False

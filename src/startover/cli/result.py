@@ -113,7 +113,7 @@ class Result:
         labels = pd.Series(
             [e.label for e in corrections.correct(_entries(table), decided)], dtype="str"
         )
-        labels = labels.where(table["split"] == "labelled") if hiding else labels
+        labels = table["label"].where(table["split"] == "labelled") if hiding else labels
         sources = {
             p: "cluster" if corrections.by_cluster(row) else "single" for p, row in decided.items()
         }

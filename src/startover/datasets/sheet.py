@@ -132,12 +132,16 @@ def _header(
     file: Path, lines: list[str], columns: Columns, advice: str
 ) -> tuple[int, str, list[str]]:
     """The number of the header's line, its separator and its cells."""
-    for number, separator, cells in _candidates(lines):
-        header = _names(cells)
-        if len(header) > 1 and columns.found_in(header):
-            if twice := [name for name in columns.names if header.count(name) > 1]:
-                raise UserError(f"{file}, line {number}: two columns are named {twice[0]}.")
-            return number, separator, cells
+    fitting = [
+        each for each in _candidates(lines) if each[2][1:] and columns.found_in(_names(each[2]))
+    ]
+    if fitting:  # a title may hold one of the names too
+        number, separator, cells = max(
+            fitting, key=lambda each: len({*_names(each[2])} & {*columns.names})
+        )
+        if twice := [name for name in columns.names if _names(cells).count(name) > 1]:
+            raise UserError(f"{file}, line {number}: two columns are named {twice[0]}.")
+        return number, separator, cells
     widest = max((cells for *_, cells in _candidates(lines)), key=len, default=[])
     found = ", ".join(cell.strip()[:40] for cell in widest[:20]) or "none"
     remedy = advice or f"It needs a header with the columns {columns}."

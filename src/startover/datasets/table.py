@@ -58,6 +58,8 @@ def read(file: Path, choices: Choices = Choices()) -> Listing:  # noqa: B008
     entries: dict[str, Entry] = {}
     lines: dict[str, int] = {}
     for (line, row), typed, truth in zip(rows, labels, truths, strict=True):
+        if not (row[column] or typed or truth):  # a row with only a number or a note
+            continue
         if not row[column]:
             raise UserError(f"{file}, line {line}: the path is empty.")
         path = finder.find(row[column], f"{file}, line {line}")

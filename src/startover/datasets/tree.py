@@ -108,7 +108,7 @@ def _without_splits(
             )
     paths = {place: tuple(place.split("/")) for place in places}
     kept = {
-        place: (p for at, p in enumerate(parts) if parts[:at] not in levels)
+        place: [p for at, p in enumerate(parts) if parts[:at] not in levels]
         for place, parts in paths.items()
     }
     return {place: "/".join(parts) for place, parts in kept.items()}, sorted(notes)

@@ -20,6 +20,7 @@ CROP_SHARE = 0.875
 # Megapixels. libvips and libjpeg shrink an image as they read it; the other readers hold it whole.
 LIMITS = {"JPEG": 300, "MPO": 300, "PNG": 300, "TIFF": 300, "HEIF": 210}
 PROGRESSIVE_LIMIT, USUAL_LIMIT = 210, 105
+ALONE_PIXELS = 16e6  # threads read only one larger image at a time
 
 _one_large_image = threading.Lock()
 
@@ -61,7 +62,10 @@ def _opened(path: str) -> Iterator[Image.Image | None]:
             limit = min(limit, PROGRESSIVE_LIMIT) if progressive else limit
             if size[0] * size[1] > limit * 1e6:
                 raise ValueError(f"larger than the limit of {limit} megapixels for such a file")
-            with _one_large_image if size[0] * size[1] > shown.LARGE_PIXELS else nullcontext():
+            large = size[0] * size[1] > ALONE_PIXELS and (
+                progressive or kind not in ("JPEG", "MPO")
+            )
+            with _one_large_image if large else nullcontext():
                 yield image
     except MemoryError as error:
         raise UserError(f"{path}: there is not enough memory to read it") from error
