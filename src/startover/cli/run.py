@@ -95,7 +95,7 @@ def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any])
         keys = ("unlabelled", "literal", "columns")
         typed = {key: options.get(key) or earlier.get(key) for key in keys} | {"layout": "table"}
         checked = check_settings({"datasets": {"photos": typed}}).datasets["photos"]
-        choices = Choices(*(getattr(checked, key) or () for key in keys))
+        choices = Choices(checked.unlabelled or (), checked.literal or (), checked.columns or ())
         found = [entry.path for entry in table.read(path, choices).entries]
     if not found:
         raise UserError(f"{path} holds no images.")
