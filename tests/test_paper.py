@@ -145,6 +145,9 @@ def test_the_best_rounds_retraining_is_not_done_twice(done):
     logs = [path.read_text() for path in done.folder.glob("results/tiny/**/logs/retrain.log")]
     assert sum("which is copied" in log for log in logs) == 1
     assert shown(done, "figure2")["all"].nunique() == 1
+    # A link would pass its time on, and make the original's features look outdated.
+    models = done.folder.glob("results/tiny/**/seed-0/model.safetensors")
+    assert {model.stat().st_nlink for model in models} == {1}
 
 
 def test_an_own_baseline_is_scored_selected_and_exported(done):

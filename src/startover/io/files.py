@@ -64,12 +64,16 @@ def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise UserError(f"Cannot read {path} ({error}). Delete it and run again.") from error
 
 
-def duplicate(original: Path, path: Path) -> None:
-    """Copy a file. Weights are linked if the disk allows it, so that they are stored once."""
+def duplicate(original: Path, path: Path, *, link: bool = True) -> None:
+    """Copy a file. Weights are linked if the disk allows it, so that they are stored once.
+
+    Links share their time, and Snakemake touches every output. So a file that other files are made
+    from needs `link=False`, or they would all look outdated.
+    """
     if not same_content(original, path) or path.suffix != WEIGHTS:
         with atomic(path) as temporary:
             with suppress(OSError):
-                if path.suffix == WEIGHTS:
+                if link and path.suffix == WEIGHTS:
                     temporary.hardlink_to(original)
             if not temporary.exists():
                 shutil.copyfile(original, temporary)

@@ -62,7 +62,7 @@ class Training:
         if reusable and made_by(reusable, fingerprint):
             log.info(f"the same training as {reusable}, which is copied")
             for name in MODEL, LOSSES:
-                duplicate(reusable.with_name(name), self.out / name)
+                duplicate(reusable.with_name(name), self.out / name, link=False)
         else:
             devices = choose_devices(device, self.recipe.processes)
             run_on_each(devices, partial(self._train, fingerprint))
