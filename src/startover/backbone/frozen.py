@@ -12,7 +12,7 @@ from torch import nn
 from startover.backbone.views import Cropper, Tokens, unrounded
 from startover.io.images import ImageFile, load_pixels
 from startover.io.tensors import read_about, read_tensors
-from startover.runtime.devices import half_precision, prefetch, upload
+from startover.runtime.devices import half_precision, prefetch
 
 TOKENS_PER_PASS = {"cpu": 2_100, "cuda": 70_000}
 MOST_VIEWS_PER_PASS = 256
@@ -77,6 +77,7 @@ class FrozenBlocks:
             ahead=torch.get_num_threads() if self.device.type == "cuda" else 1,
         )
         for (file, views), array in decoded:
-            pixels = upload(array, self.device)
+            # Pinning each small image would cost more than the copy.
+            pixels = torch.from_numpy(array).to(self.device, non_blocking=True)
             for view in views:
                 yield self.cropper.crop(pixels, file.hash, view)
