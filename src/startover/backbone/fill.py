@@ -34,8 +34,9 @@ def complete(
 ) -> None:
     """Add those of the wanted views that the bank lacks."""
     sweep(bank)
-    convert_earlier_banks(bank, backbone, cropper, missing_views(bank, wanted))
     missing = missing_views(bank, wanted)
+    if convert_earlier_banks(bank, backbone, cropper, missing):
+        missing = missing_views(bank, wanted)
     new, total = (sum(map(len, each.values())) for each in (missing, wanted))
     log.log(NEWS, f"{new} of {total} views are new")
     if missing:

@@ -17,11 +17,14 @@ from startover.runtime.progress import log
 
 def convert_earlier_banks(
     bank: Path, backbone: str, cropper: dict[str, Any], missing: Mapping[ImageFile, list[int]]
-) -> None:
-    """Add to `bank` those missing views that an earlier bank beside it holds. That one stays."""
+) -> bool:
+    """Add to `bank` those missing views that an earlier bank beside it holds. That one stays.
+
+    Returns whether there is an earlier bank.
+    """
     folders = [bank.with_name(bank_name(backbone, cropper, code)) for code in EARLIER_CODES]
     if not any(map(Path.exists, folders)):
-        return
+        return False
     # That bank ignored colour profiles, and lost the contrast of scientific images.
     alike = (file for file in missing if not cropper["upright"] or is_plain(file.path))
     wanted = {(file.hash, view) for file in alike for view in missing[file]}
@@ -37,3 +40,4 @@ def convert_earlier_banks(
             parts = (torch.from_numpy(stored[n][list(rows.values())]) for n in ("normed", "cls"))
             write_shard(bank, list(rows), pack(unrounded(*parts)).numpy())
             wanted -= rows.keys()
+    return True
