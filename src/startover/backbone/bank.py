@@ -24,10 +24,8 @@ class DiskBank:
     ) -> None:
         """`views` counts the first views of each image, or lists the numbers of those to use."""
         numbers = views if isinstance(views, list) else list(range(views))
-        self.device, self.rotation = (
-            device,
-            Rotation(np.argsort(images, kind="stable"), len(numbers)),
-        )
+        self.device = device
+        self.rotation = Rotation(np.argsort(images, kind="stable"), len(numbers))
         shards, shard, row = locate(bank, images, max(numbers) + 1)
         self.location = Location(shards, shard[:, numbers], row[:, numbers])
         if absent := int((self.location.shard < 0).sum()):

@@ -67,10 +67,8 @@ class FrozenBlocks:
 
     def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
         """Threads decode each image once; its views are cut on the device."""
-        size, reading = (
-            self.cropper.size,
-            {"upright": self.cropper.upright, "profiles": self.cropper.profiles},
-        )
+        size = self.cropper.size
+        reading = {"upright": self.cropper.upright, "profiles": self.cropper.profiles}
         decoded = prefetch(
             lambda item: (item, load_pixels(item[0], size, **reading)),
             wanted,

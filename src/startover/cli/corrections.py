@@ -50,10 +50,8 @@ def name(folder: Path, cluster: int, label: str, new: bool) -> None:
 
 def label(folder: Path, label: str, images: list[str], new: bool) -> None:
     with editing(folder) as (result, shown):
-        find, by_content = (
-            result.finder(shown, Path.cwd()),
-            dict(zip(shown["hash"], shown.index, strict=True)),
-        )
+        find = result.finder(shown, Path.cwd())
+        by_content = dict(zip(shown["hash"], shown.index, strict=True))
         places = []
         for image in images:
             # A file is known by its content, so an exported link or copy will do.
@@ -94,10 +92,8 @@ def _class_name(typed: str, shown: pd.DataFrame, new: bool) -> str:
         raise UserError(
             f"A class's name cannot hold a line break or a control character: {typed!r}"
         )
-    typed, known = (
-        composed(typed.strip()),
-        {loosely(each): each for each in shown["label"].dropna().unique()},
-    )
+    typed = composed(typed.strip())
+    known = {loosely(each): each for each in shown["label"].dropna().unique()}
     if not typed or typed in set(shown["label"]) or loosely(typed) in known:
         return typed if typed in set(shown["label"]) else known.get(loosely(typed), typed)
     # Names that differ in their numbers, such as site 1 and site 2, are no slips.

@@ -11,7 +11,7 @@ import pandas as pd
 from startover.cli.folder import PREDICTIONS
 from startover.cli.result import Result
 from startover.datasets import sheet
-from startover.datasets.corrections import Row, content_cell, content_of
+from startover.datasets.corrections import Row, content_cell, content_of, read
 from startover.datasets.names import loosely
 from startover.errors import UserError
 from startover.io.files import same_content, writing
@@ -66,9 +66,7 @@ def _typed_labels(result: Result, shown: pd.DataFrame) -> dict[int, str]:
     """By the row of `shown`. A file with any other edit is kept as a copy."""
     file = result.folder / PREDICTIONS
     try:
-        rows = [
-            {k: sheet.unguarded(v) for k, v in row.items()} for _, row in sheet.rows(file, COLUMNS)
-        ]
+        rows = [row for _, row in read(file, COLUMNS)]
     except UserError as error:
         return _keep(file, f"it cannot be read ({error})") if file.exists() else {}
     places = {id_: place for place, id_ in enumerate(shown["id"])}

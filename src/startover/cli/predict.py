@@ -46,10 +46,8 @@ def _images(paths: list[Path]) -> tuple[list[ImageFile], list[Skipped]]:
         found, others = find_images(Path(os.path.abspath(path)))
         names, skipped = names + found, skipped + others
     refused = too_much_to_read(names)
-    names, skipped = (
-        [n for n in names if n not in refused],
-        [*skipped, *map(Skipped._make, refused.items())],
-    )
+    names = [n for n in names if n not in refused]
+    skipped = [*skipped, *map(Skipped._make, refused.items())]
     with tempfile.TemporaryDirectory() as cache:
         files = list(map(ImageFile, hash_files(names, Path(cache, "hashes"), "The command"), names))
         causes = unreadable(files, Path(cache, "readable"))

@@ -50,18 +50,14 @@ class Result:
 
     def _take_over(self) -> None:
         """Version 0.3 kept neither the table nor the numbers apart from what it showed."""
-        table, manifest = (
-            read_table(self.folder / "predictions.parquet"),
-            self._dataset / "manifest.parquet",
-        )
+        table = read_table(self.folder / "predictions.parquet")
+        manifest = self._dataset / "manifest.parquet"
         hashes = read_table(manifest).set_index("id")["hash"] if manifest.exists() else {}
         table["hash"] = table["id"].map(hashes).fillna("")
         table["given"] = table["label"].where(table["split"] == "labelled")
         table.loc[list(self._deciding(table.assign(given=None), self.rows())), "given"] = None
-        known, images = (
-            table.dropna(subset="label"),
-            zip(table["hash"], table["cluster"].tolist(), strict=True),
-        )
+        known = table.dropna(subset="label")
+        images = zip(table["hash"], table["cluster"].tolist(), strict=True)
         classes = dict(zip(known["label"], known["cluster"].tolist(), strict=True))
         write_json(
             self._memory,
@@ -106,10 +102,8 @@ class Result:
 
     def show(self, table: pd.DataFrame) -> pd.DataFrame:
         """Write the predictions: `table`, with the present corrections."""
-        decided, hiding = (
-            self._deciding(table, self.rows()),
-            "hide" in RunFolder(self.folder).dataset()[1],
-        )
+        decided = self._deciding(table, self.rows())
+        hiding = "hide" in RunFolder(self.folder).dataset()[1]
         labels = pd.Series(
             [e.label for e in corrections.correct(_entries(table), decided)], dtype="str"
         )
@@ -131,10 +125,8 @@ class Result:
         # The doubtful members of a named cluster go with it, as predictions.
         named = labels[moved & (shown["source"] == "cluster")].groupby(table["cluster"]).last()
         labels = labels.fillna(table["cluster"].map(named).astype("str")).fillna(table["label"])
-        shown["label"], shown["cluster"] = (
-            labels,
-            labels.map(numbers).fillna(table["cluster"]).astype("int64"),
-        )
+        shown["label"] = labels
+        shown["cluster"] = labels.map(numbers).fillna(table["cluster"]).astype("int64")
         shown.loc[moved, ["confidence", "doubtful"]] = 1.0, False
         write_csv(self.folder / PREDICTIONS, shown[SHOWN].round(4))
         write_table(self.folder / "predictions.parquet", shown[SHOWN])

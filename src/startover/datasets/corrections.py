@@ -25,8 +25,9 @@ def content_of(row: Row) -> str | None:
     return image if cell == content_cell(image, row["path"]) else None
 
 
-def read(file: Path) -> list[tuple[int, Row]]:
-    rows = sheet.rows(file, COLUMNS)
+def read(file: Path, columns: sheet.Columns = COLUMNS) -> list[tuple[int, Row]]:
+    """The rows of a table that we wrote and the user may have edited, with their line numbers."""
+    rows = sheet.rows(file, columns)
     return [(line, {key: sheet.unguarded(cell) for key, cell in row.items()}) for line, row in rows]
 
 

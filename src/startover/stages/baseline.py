@@ -26,12 +26,17 @@ def run(
     source: dict[str, Any],
     device: str,
 ) -> None:
-    options = {"entropy_weight": entropy_weight} if baseline == "simgcd" else {}
+    options = objective_options(baseline, entropy_weight)
     recipe = Recipe(
         baseline, options, classes, baseline_epochs, block_lr, [seed], processes, precision
     )
     rows, validation = training_rows(labels), validation_rows(labels, baseline)
     Training(out, start, rows, source, recipe, validation).run(device)
+
+
+def objective_options(baseline: str, entropy_weight: float) -> dict[str, Any]:
+    """Only SimGCD has an entropy term."""
+    return {"entropy_weight": entropy_weight} if baseline == "simgcd" else {}
 
 
 def validation_rows(labels: Path, baseline: str) -> pd.DataFrame | None:

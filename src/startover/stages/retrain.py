@@ -5,7 +5,7 @@ from typing import Any
 
 from startover.datasets.manifest import training_rows, with_selection
 from startover.io.tables import read_table
-from startover.stages.baseline import validation_rows
+from startover.stages.baseline import objective_options, validation_rows
 from startover.training.job import Recipe, Training
 
 
@@ -28,7 +28,7 @@ def run(
     device: str,
 ) -> None:
     """The model `reusable` is copied if it comes from the very same training."""
-    options = {"entropy_weight": entropy_weight} if baseline == "simgcd" else {}
+    options = objective_options(baseline, entropy_weight)
     recipe = Recipe(
         baseline, options, classes, retrain_epochs, block_lr, [seed], processes, precision
     )
