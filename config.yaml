@@ -2,7 +2,9 @@
 # Change them here, with `--config gamma=0.5`, or with `--configfile FILE`,
 # which needs only the keys that differ.
 
-backbone: vit_base_patch16_224.dino  # a timm DINO or DINOv2 ViT
+backbone: vit_base_patch16_224.dino  # any timm model, or hf-hub:OWNER/NAME
+weights: null                        # a safetensors file, in place of the published weights
+int8: false                          # whether a CPU runs the frozen blocks in 8 bits, which is quicker
 image_size: 224                      # pixels; a multiple of the backbone's patch size
 views: 8                             # stored crops of each image, the centre crop included; or live
 bank_dir: null                       # where the crops are stored; null means results/_banks
@@ -12,7 +14,7 @@ precision: float32                   # of the paper's trainings; bfloat16 is qui
 max_job_minutes: 720                 # the most time that a job asks a cluster for
 seeds: [0, 1, 2]                     # one whole run of the method each
 method: discover                     # what `startover run` runs; a Snakemake target names its own
-discover_rounds: 3                   # how often `discover` starts over; 0 trains nothing
+discover_rounds: 2                   # how often `discover` starts over; 0 trains nothing
 gamma: auto                          # the quantile that sets the selection's size: 0 to 1, or auto
 block_lr: 0.1                        # the last block's learning rate; 0.003 to 0.01 for ViT-S
 baseline_epochs: 200                 # of the first training
@@ -21,6 +23,15 @@ round_epochs: 20                     # of the selector, in each round
 retrain_epochs: 100                  # of the training that starts over
 strategy: neighbours                 # or, as in the paper's Table 3, unconstrained or random
 round_loss: both                     # or, as in its Table 5, supcon or ce alone
+batch_size: 128                      # images in a step
+head_lr: 0.1                         # the heads' learning rate
+supervised_weight: 0.35              # the supervised terms' share of a baseline's loss
+ce_weight: 1.0                       # the paper's lambda, in a round's loss
+supcon_temperature: 0.07             # of SupCon
+contrastive_temperature: 1.0         # of the self-supervised contrastive term
+student_temperature: 0.1             # of the classifier
+teacher_start_temperature: 0.07      # of SimGCD's teacher, at first
+teacher_temperature: 0.04            # and from epoch 30 on
 paper_datasets: auto                 # those in the tables; auto: the ones that you added, or else the paper's
 sweep_neighbours: auto               # the K of table4; auto: the paper's, or a third to twice the dataset's K
 sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`

@@ -8,9 +8,13 @@ dependencies:
   - pip:
       - cyclopts>=4
       - filelock>=3.30
+      - flask>=3.1
+      - huggingface-hub>=1.0
       - jinja2>=3.1
       - matplotlib>=3.9
       - numpy>=2.0
+      - onnx>=1.17
+      - onnxruntime>=1.20
       - pandas>=3.0
       - pillow>=11
       - pillow-heif>=0.20
@@ -25,7 +29,7 @@ dependencies:
       - rawpy>=0.24
       - ruamel.yaml>=0.18
       - safetensors>=0.4.5
-      - scikit-learn>=1.5
+      - scikit-learn>=1.6
       - scipy>=1.13
       - snakemake>=9.27,<10
       - snakemake-executor-plugin-slurm>=2.8,<3
@@ -33,5 +37,7 @@ dependencies:
       - timm>=1.0.20
       - torch>=2.9
       - torchvision>=0.24
+      - threadpoolctl>=3.5
       - tqdm>=4.66
+      - waitress>=3.0.2
       - faiss-cpu>=1.12

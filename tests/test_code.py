@@ -28,16 +28,18 @@ class Thing(Base):
 '''
 LAYERS = [
     {"__main__"},
-    {"cli"},
+    {"__init__", "cli"},
+    {"review"},
+    {"curation", "library"},
     {"stages"},
     {"runs"},
-    {"portable"},
     {"report", "evaluation", "training"},
-    {"datasets", "backbone"},
+    {"backbone"},
+    {"datasets"},
     {"clustering"},
     {"selection"},
     {"io", "runtime"},
-    {"errors"},
+    {"errors", "tuning"},
 ]
 
 

@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 
 from startover.cli import presets
-from startover.cli.folder import among_images
+from startover.curation.folder import among_images
 from tests import browser
 from tests.workspace import ROOT, Workspace
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from startover.cli.folder import RunFolder
 from startover.cli.main import main
-from startover.cli.result import Result
 from startover.cli.run import _settings
 from startover.clustering.numbering import renumber
+from startover.curation.folder import RunFolder
+from startover.curation.result import Result
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
 from startover.io.files import write_json

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from pillow_heif import register_heif_opener
 
-from startover.cli.export import plain_name
+from startover.curation.export import plain_name
 from startover.datasets.survey import load
 from startover.errors import UserError
 from startover.io.files import content_hash

@@ -1,4 +1,4 @@
-from startover.cli.main import main
+from startover.cli.main import command_line
 
 if __name__ == "__main__":
-    main()
+    command_line()

@@ -55,9 +55,10 @@ rule predict:
         ENVIRONMENT
     params:
         stage=stage("predict"),
-        settings=settings(),
+        settings=settings("student_temperature"),
     shell:
-        "{params.stage} --labels {input.labels} --model {input.model} --features {input.features}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --model {input.model} --features {input.features}"
 
 
 rule cluster:
@@ -78,7 +79,7 @@ rule cluster:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 2000),
     params:
         stage=stage("cluster"),

@@ -4,7 +4,9 @@
 include: "functions/data.smk"
 
 
-BACKBONE = paths.backbone_folder(project.settings.backbone, project.settings.image_size)
+with stop_on_mistake():
+    CHOSEN = backbone_of(project.settings)
+    BACKBONE = paths.backbone_folder(CHOSEN.key, CHOSEN.image_size)
 
 
 checkpoint download:
@@ -37,8 +39,8 @@ rule backbone:
     conda:
         ENVIRONMENT
     params:
-        stage=stage("backbone"),
-        settings=settings("backbone", "image_size"),
+        stage=stage("backbone", file=lambda wildcards: CHOSEN.weights),
+        settings=settings("backbone", "image_size", weights_and_rounding),
     shell:
         "{params.stage} --settings {params.settings:q}"
 
@@ -116,12 +118,12 @@ rule bank:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 6000 + facts.size / 50),
+        mem_mb=memory(estimates.network_megabytes),
         runtime=minutes(estimates.bank_minutes),
         gpu=1,
     params:
         stage=stage("bank", "bank", "root", "device"),
-        settings=settings("backbone", "cropper", "bank_name", "part", bank_part),
+        settings=settings("backbone_key", "cropper", "bank_name", "part", bank_part),
     shell:
         "{params.stage} --settings {params.settings:q} --images {input.images} --vit {input.vit}"
 
@@ -156,11 +158,36 @@ rule features:
         " --model {input.model} --after {input.views}"
 
 
+ruleorder: embeddings > features_job > features
+
+
+rule embeddings:
+    """A dataset of embeddings brings its features with it."""
+    input:
+        labels=rules.labels.output.labels,
+        changes=changes("embeddings"),
+    output:
+        features=f"{DATA}/{{model}}/features.parquet",
+    log:
+        f"{DATA}/{{model}}/logs/embeddings.log",
+    wildcard_constraints:
+        dataset=any_of(EMBEDDED),
+        model="pretrained|pretrained/averaged",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("embeddings", "location"),
+        settings=settings(),
+    shell:
+        "{params.stage} --labels {input.labels}"
+
+
 rule count:
     """Estimate the number of classes, old plus new."""
     input:
         labels=rules.labels.output.labels,
-        features=PRETRAINED,
+        features=AVERAGED,
         changes=changes("count"),
     output:
         estimate=f"{DATA}/count.json",
@@ -171,7 +198,7 @@ rule count:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 2000),
     params:
         stage=stage("count"),

@@ -4,12 +4,13 @@
 include: "functions/discover.smk"
 
 
-METHODS += ["discover"]
+METHODS += ["discover", "discover_first"]
 DISCOVER = "results/{dataset}/discover{variant}/seed-{seed}"
+FIRST = "results/{dataset}/discover_first/seed-{seed}"  # a quick look, from the centre crops alone
 
 
 rule group:
-    """Whiten the pretrained features, link neighbours, and cluster the graph."""
+    """Link neighbours in the whitened features, cut the graph finely, and merge on evidence."""
     input:
         labels=rules.labels.output.labels,
         features=AVERAGED,
@@ -24,7 +25,7 @@ rule group:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 2000),
     params:
         stage=stage("group"),
@@ -32,6 +33,19 @@ rule group:
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --features {input.features} --estimate {input.estimate}"
+
+
+use rule group as group_first with:
+    input:
+        labels=rules.labels.output.labels,
+        features=PRETRAINED,
+        estimate=lambda wildcards: [],
+        changes=changes("group", rule="group_first"),
+    output:
+        predictions=f"{FIRST}/predictions.parquet",
+        classifier=f"{FIRST}/classifier.safetensors",
+    log:
+        f"{FIRST}/logs/group.log",
 
 
 rule adapt:

@@ -18,7 +18,6 @@ localrules:
 
 
 ruleorder: images_job > images
-ruleorder: features_job > features
 ruleorder: predict_job > predict
 ruleorder: score_job > score
 ruleorder: validate_job > validate
@@ -30,7 +29,7 @@ use rule images as images_job with:
         dataset=LARGE,
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 5000),
 
 
@@ -40,7 +39,7 @@ use rule features as features_job with:
         model=MODELS,
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 6000 + facts.size / 50),
+        mem_mb=memory(estimates.network_megabytes),
         runtime=minutes(lambda facts: estimates.network_minutes(facts, 2)),
         gpu=1,
     params:
@@ -54,7 +53,7 @@ use rule predict as predict_job with:
         method="simgcd(?:_sel|_all)?",
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 50_000),
 
 
@@ -63,7 +62,7 @@ use rule score as score_job with:
         dataset=LARGE,
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(estimates.search_minutes),
         gpu=1,
     params:
@@ -76,7 +75,7 @@ use rule validate as validate_job with:
         dataset=LARGE,
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 50_000),
 
 
@@ -85,5 +84,5 @@ use rule report as report_job with:
         dataset=LARGE,
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(lambda facts: facts.size / 50_000),

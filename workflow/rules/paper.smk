@@ -19,7 +19,7 @@ rule time_search:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=memory(lambda facts: 2000 + facts.size / 50),
+        mem_mb=memory(estimates.features_megabytes),
         runtime=minutes(estimates.search_minutes),
         gpu=1,
     params:

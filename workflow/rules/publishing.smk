@@ -5,6 +5,7 @@ include: "functions/publishing.smk"
 
 
 ON_REQUEST = ["scores.parquet", "features.parquet", "report.html", "model.safetensors"]
+ON_REQUEST += ["embeddings.parquet"]
 
 
 rule publish:

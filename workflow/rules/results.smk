@@ -100,6 +100,26 @@ rule collect_features:
         "{params.stage} --settings {params.settings:q} --features {input.features}"
 
 
+rule export_features:
+    """Write the first seed's features as a dataset of embeddings."""
+    input:
+        manifest=rules.manifest.output.manifest,
+        features=lambda wildcards: features_of_run(wildcards, seed=first_seed(wildcards)),
+        changes=changes("export_features"),
+    output:
+        embeddings=f"{RESULT}/embeddings.parquet",
+    log:
+        f"{RESULT}/logs/export_features.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("export_features"),
+        settings=settings(),
+    shell:
+        "{params.stage} --manifest {input.manifest} --features {input.features}"
+
+
 rule evaluate:
     """Compare the predictions with the hidden labels, under one matching of clusters to classes."""
     input:
@@ -169,7 +189,7 @@ rule report:
     threads: 4
     params:
         stage=stage("report"),
-        settings=settings("cropper", about=lambda w: about(w) | {"seed": first_seed(w)}),
+        settings=settings("cropper", "embedded", about=lambda w: about(w) | {"seed": first_seed(w)}),
     shell:
         "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
         " --unreadable {input.unreadable} --truth {input.truth} --pretrained {input.pretrained}"
@@ -185,8 +205,9 @@ rule pack:
     """Write the first seed's model as one file, which predicts without any other."""
     input:
         labels=rules.labels.output.labels,
-        vit=rules.backbone.output.vit,
+        vit=lambda wildcards: [] if dataset(wildcards).embedded else [rules.backbone.output.vit],
         model=final_model,
+        start=blended_block,
         classifier=final_classifier,
         numbers=kept_numbers,
         changes=changes("pack"),
@@ -201,7 +222,8 @@ rule pack:
         ENVIRONMENT
     params:
         stage=stage("pack"),
-        settings=settings("cropper", "banked", of_discover("averaged")),
+        settings=settings("cropper", "banked", of_classifier),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels} --vit {input.vit}"
-        " --model {input.model} --classifier {input.classifier} --numbers {input.numbers}"
+        " --model {input.model} --start {input.start} --classifier {input.classifier}"
+        " --numbers {input.numbers}"

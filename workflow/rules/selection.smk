@@ -83,6 +83,7 @@ rule round:
             "round_loss",
             *TRAINING_SETTINGS,
             classes=clusters_to_select_from,
+            tuning=tuning_of("selector"),
         ),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"

@@ -1,1 +1,1 @@
-"""Pretrained ViTs: the frozen blocks, the folded last block, and the sources of views."""
+"""Pretrained backbones: the frozen blocks, the folded last block, and the sources of views."""

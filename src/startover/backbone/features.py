@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from startover.backbone.folded import FoldedBlock
+from startover.backbone.folded import Blend, FoldedBlock, NoBlock
 from startover.backbone.views import Request, Source
 from startover.runtime.progress import Progress
 
@@ -13,7 +13,11 @@ BATCH_VIEWS = 256
 
 @torch.no_grad()
 def extract(
-    block: FoldedBlock, source: Source, *, averaged: int = 1, quietly: bool = False
+    block: FoldedBlock | Blend | NoBlock,
+    source: Source,
+    *,
+    averaged: int = 1,
+    quietly: bool = False,
 ) -> np.ndarray:
     """(N, D) unit-length features of the source's images."""
     block.to(source.device)

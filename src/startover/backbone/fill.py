@@ -4,11 +4,12 @@ import shutil
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
+from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.packing import pack, unpack
 from startover.backbone.shards import locate, view_bytes, write_shard
 from startover.backbone.upgrade import convert_earlier_banks
@@ -19,10 +20,7 @@ from startover.io.images import ImageFile
 from startover.runtime.devices import choose_device, prefetch
 from startover.runtime.progress import NEWS, Progress, log
 
-if TYPE_CHECKING:
-    from startover.backbone.frozen import FrozenBlocks
-
-SHARD_BYTES = 128 * 2**20  # a killed job loses only the shards in hand
+SHARD_BYTES, SHARD_VIEWS = 128 * 2**20, 4096  # a killed job loses only the shards in hand
 WRITERS = {"cpu": 1, "cuda": 4}  # threads that write shards while the next one is computed
 
 
@@ -40,8 +38,6 @@ def complete(
     new, total = (sum(map(len, each.values())) for each in (missing, wanted))
     log.log(NEWS, f"{new} of {total} views are new")
     if missing:
-        from startover.backbone.frozen import FrozenBlocks  # here, because timm takes seconds
-
         fill(bank, missing, FrozenBlocks(vit, Cropper(**cropper), choose_device(device)))
 
 
@@ -53,12 +49,12 @@ def missing_views(bank: Path, wanted: Wanted) -> Wanted:
     return {file: views for file, views in missing.items() if views}
 
 
-def fill(bank: Path, missing: Wanted, frozen: "FrozenBlocks") -> None:
+def fill(bank: Path, missing: Wanted, frozen: FrozenBlocks) -> None:
     wanted = missing.items()
     views = [(file.hash, view) for file, numbers in wanted for view in numbers]
     size = view_bytes(frozen.shape)
     _check_space(bank, len(views) * size)
-    passes_per_shard = max(1, SHARD_BYTES // (size * frozen.batch))
+    passes_per_shard = max(1, min(SHARD_BYTES // size, SHARD_VIEWS) // frozen.batch)
     passes, progress = frozen.encode(wanted), Progress(len(views), "views")
 
     def compute(held: list[tuple[str, int]]) -> tuple[list[tuple[str, int]], np.ndarray]:
@@ -67,7 +63,7 @@ def fill(bank: Path, missing: Wanted, frozen: "FrozenBlocks") -> None:
             packed.append(pack(tokens))
             progress.advance(len(tokens.cls))
         shard = torch.cat(packed)
-        if not unpack(shard).step.isfinite().all():
+        if not all(part.isfinite().all() for part in unpack(shard)[2:]):
             raise UserError(
                 f"The backbone's tokens are not finite on {frozen.device}. A GPU without bfloat16 "
                 "computes in float16, which some models overflow: use a newer card, or device: cpu."

@@ -5,7 +5,8 @@ weights behind the weighted sum, and the attention runs on the banked tokens as 
 docs/engine.md has the derivation.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from startover.backbone.views import Tokens
 from startover.io.tensors import read_about, read_tensors
 
 PIECE_BYTES = 6 * 2**20  # of float32 tokens at a time, so that they stay in the CPU's cache
+ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "quick_gelu": lambda hidden: hidden * torch.sigmoid(1.702 * hidden),  # CLIP's
+}
 
 
 def _pieces(tokens: torch.Tensor, dtype: torch.dtype) -> Iterator[tuple[slice, torch.Tensor]]:
@@ -56,9 +62,11 @@ class _Attend(torch.autograd.Function):
 class FoldedBlock(nn.Module):
     """The last block and the frozen final norm: from `Tokens` to (B, D) features."""
 
-    def __init__(self, weights: dict[str, torch.Tensor], *, heads: int, eps: float) -> None:
+    def __init__(
+        self, weights: dict[str, torch.Tensor], *, heads: int, eps: float, activation: str = "gelu"
+    ) -> None:
         super().__init__()
-        self.heads, self.eps = heads, eps
+        self.heads, self.eps, self.activation = heads, eps, activation
         self.width = len(weights["norm1_weight"])
         self.weights = nn.ParameterDict(
             {
@@ -67,11 +75,15 @@ class FoldedBlock(nn.Module):
             }
         )
 
+    def about(self) -> dict[str, Any]:
+        """What a model file holds beside the weights."""
+        return {"heads": self.heads, "eps": self.eps, "activation": self.activation}
+
     def forward(self, tokens: Tokens) -> torch.Tensor:
         row = tokens.cls + self._scaled(self._linear(self._attention(tokens), "proj"), "ls1")
         hidden = self._linear(self._norm(row, "norm2"), "fc1")
         if hidden.shape[1] == self.weights["fc2_weight"].shape[1]:
-            hidden = functional.gelu(hidden)
+            hidden = ACTIVATIONS[self.activation](hidden)
         else:  # the SwiGLU of DINOv2's giant model
             gate, value = hidden.chunk(2, dim=1)
             hidden = functional.silu(gate) * value
@@ -110,7 +122,7 @@ def fold(vit: Any) -> FoldedBlock:
     weights["query_weight"], weights["key_weight"], weights["value_weight"] = (
         block.attn.qkv.weight.chunk(3)
     )
-    weights["query_bias"], _, weights["value_bias"] = block.attn.qkv.bias.chunk(3)
+    weights["query_bias"], _, weights["value_bias"] = _bias(block.attn.qkv).chunk(3)
     layers = {
         "norm1": block.norm1,
         "proj": block.attn.proj,
@@ -120,15 +132,44 @@ def fold(vit: Any) -> FoldedBlock:
         "final": vit.norm,
     }
     for name, layer in layers.items():
-        weights[f"{name}_weight"], weights[f"{name}_bias"] = layer.weight, layer.bias
+        weights[f"{name}_weight"], weights[f"{name}_bias"] = layer.weight, _bias(layer)
     if hasattr(block.ls1, "gamma"):
         weights["ls1"], weights["ls2"] = block.ls1.gamma, block.ls2.gamma
     copies = {name: tensor.detach().clone() for name, tensor in weights.items()}
     return FoldedBlock(copies, heads=block.attn.num_heads, eps=block.norm1.eps)
 
 
-def load_block(model: Path) -> FoldedBlock:
+def _bias(layer: Any) -> torch.Tensor:
+    return layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
+
+
+class NoBlock(nn.Module):
+    """For a backbone that cannot be folded, whose frozen part gives the feature itself."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def forward(self, tokens: Tokens) -> torch.Tensor:
+        return tokens.cls
+
+
+class Blend(nn.Module):
+    """The mean of two blocks' unit features. The pretrained one keeps what training forgets."""
+
+    def __init__(self, pretrained: FoldedBlock, trained: FoldedBlock) -> None:
+        super().__init__()
+        self.blocks, self.width = nn.ModuleList([pretrained, trained]), trained.width
+
+    def forward(self, tokens: Tokens) -> torch.Tensor:
+        return torch.stack([functional.normalize(block(tokens)) for block in self.blocks]).mean(0)
+
+
+def load_block(model: Path, prefix: str = "block.") -> Any:
     """The block of any model file, pretrained or trained."""
-    about, arrays = read_about(model), read_tensors(model, "block.weights.")
+    about, arrays = read_about(model), read_tensors(model, f"{prefix}weights.")
+    if not arrays:
+        return NoBlock(about["shape"][1])
     weights = {name: torch.tensor(array) for name, array in arrays.items()}
-    return FoldedBlock(weights, heads=about["heads"], eps=about["eps"])
+    shape = {key: about[key] for key in ("heads", "eps", "activation") if key in about}
+    return FoldedBlock(weights, **shape)

@@ -1,58 +1,71 @@
-"""The frozen blocks: every block of a ViT but the last, from pixels to tokens."""
+"""The frozen blocks: every block of a backbone but a folded last one, from files to tokens."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import timm
 import torch
-from torch import nn
 
+from startover.backbone.trunk import Trunk
 from startover.backbone.views import Cropper, Tokens, unrounded
 from startover.io.images import ImageFile, load_pixels
 from startover.io.tensors import read_about, read_tensors
 from startover.runtime.devices import half_precision, prefetch
 
 TOKENS_PER_PASS = {"cpu": 2_100, "cuda": 70_000}
-MOST_VIEWS_PER_PASS = 256
+MOST_VIEWS_PER_PASS, INT8_VIEWS_PER_PASS = 256, 64
 
 
 def load_vit(backbone: Path) -> Any:
     """The whole timm model, from the file that the stage `backbone` or `pack` wrote."""
+    import timm  # here, because that takes seconds
+
     about = read_about(backbone)
-    with torch.device("meta"):
-        vit = timm.create_model(about["name"], img_size=about["image_size"], num_classes=0)
+    arguments = about.get("arguments", {"img_size": about["image_size"]})
+    # Other models than plain ViTs have buffers that are not stored, and must be computed.
+    with torch.device("meta") if "heads" in about else nullcontext():
+        vit = timm.create_model(about["name"], **arguments, num_classes=0)
     stored = read_tensors(backbone)
-    weights = {name: torch.from_numpy(stored[name]) for name in vit.state_dict()}
+    weights = {
+        name: torch.from_numpy(stored[name]).view(tensor.shape)
+        for name, tensor in vit.state_dict().items()
+    }
     vit.load_state_dict(weights, assign=True)
     return vit.eval()
 
 
 class FrozenBlocks:
     def __init__(self, backbone: Path, cropper: Cropper, device: torch.device) -> None:
-        self.cropper, self.device = cropper, device
-        vit = load_vit(backbone).requires_grad_(False)
-        self.eps = vit.blocks[-1].norm1.eps
-        vit.blocks, vit.norm = vit.blocks[:-1], nn.Identity()
-        self.vit = vit.to(device)
-        self.mean, self.std = (
-            255 * torch.tensor(vit.pretrained_cfg[key], device=device).view(3, 1, 1)
-            for key in ("mean", "std")
+        about = read_about(backbone)
+        self.cropper, self.int8 = cropper, about.get("int8", False)
+        self.device = torch.device("cpu") if self.int8 else device
+        self.trunk: Any
+        if self.int8:
+            from startover.backbone.quantised import QuantisedTrunk
+
+            self.trunk = QuantisedTrunk(read_tensors(backbone, "onnx")[""])
+            self.shape, self.batch = tuple(about["shape"]), INT8_VIEWS_PER_PASS
+            return
+        vit = load_vit(backbone)
+        mean, std = ((vit.pretrained_cfg | about)[key] for key in ("mean", "std"))
+        self.trunk = Trunk(vit, mean, std, foldable="heads" in about).to(device)
+        self.shape = tuple(
+            about.get("shape")
+            or (vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim)
         )
-        self.shape = (vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim)
         # A power of two, so that the 256 views of a live step need no padding.
-        fitting = max(1, TOKENS_PER_PASS[device.type] // self.shape[0])
+        tokens = self.shape[0] or (cropper.size // 16) ** 2
+        fitting = max(1, TOKENS_PER_PASS[device.type] // tokens)
         self.batch = min(2 ** (fitting.bit_length() - 1), MOST_VIEWS_PER_PASS)
 
     @torch.no_grad()
     def forward(self, crops: torch.Tensor) -> Tokens:
         """The tokens of (B, size, size, 3) uint8 crops."""
-        pixels = (crops.permute(0, 3, 1, 2) - self.mean) / self.std
         with half_precision(self.device):
-            tokens = self.vit.forward_features(pixels).float()
-        normed = nn.functional.layer_norm(tokens, tokens.shape[-1:], eps=self.eps)
-        return unrounded(normed.half(), tokens[:, 0].clone())
+            normed, cls = self.trunk(crops)
+        return unrounded(normed.half(), cls)
 
     def encode(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[Tokens]:
         """The tokens of these views of these images, in order, a pass at a time.
@@ -62,7 +75,8 @@ class FrozenBlocks:
         """
         crops = self._crops(wanted)
         while batch := list(islice(crops, self.batch)):
-            padded = self.forward(torch.stack(batch + batch[:1] * (self.batch - len(batch))))
+            padding = [] if self.int8 else batch[:1] * (self.batch - len(batch))
+            padded = self.forward(torch.stack(batch + padding))
             yield Tokens(*(part[: len(batch)] for part in padded))
 
     def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
@@ -72,7 +86,7 @@ class FrozenBlocks:
         decoded = prefetch(
             lambda item: (item, load_pixels(item[0], size, **reading)),
             wanted,
-            ahead=torch.get_num_threads() if self.device.type == "cuda" else 1,
+            ahead=torch.get_num_threads(),
         )
         for (file, views), array in decoded:
             # Pinning each small image would cost more than the copy.

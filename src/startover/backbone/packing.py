@@ -12,7 +12,7 @@ LEAST_STEP = 1e-4  # for a channel that is the same in all tokens
 def pack(tokens: Tokens) -> torch.Tensor:
     """(B, T + 8, D) int8 from unrounded tokens. Each channel of each view has its own range."""
     normed = tokens.codes.float()
-    low, high = normed.amin(1), normed.amax(1)
+    low, high = normed.aminmax(dim=1) if normed.numel() else 2 * [torch.zeros_like(tokens.cls)]
     centre = ((low + high) / 2).half()
     step = (torch.maximum(high - centre, centre - low) / LARGEST_CODE).clamp(min=LEAST_STEP).half()
     codes = ((normed - centre[:, None]) / step[:, None]).round_().to(torch.int8)

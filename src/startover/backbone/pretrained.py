@@ -1,76 +1,116 @@
-"""Fetching a timm ViT, and refusing one whose last block cannot be folded."""
+"""Fetching a backbone's weights, and writing them so that later stages need no network."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import timm
+import numpy as np
 import torch
-from timm.models.vision_transformer import Block, VisionTransformer
-from torch import nn
 
-from startover.backbone.folded import FoldedBlock, fold
-from startover.backbone.views import unrounded
+from startover.backbone.spec import HUB, Backbone, user_cache
+from startover.backbone.trunk import Trunk
 from startover.errors import UserError
-from startover.io.tensors import write_tensors
+from startover.io.files import duplicate
+from startover.io.tensors import read_about, write_tensors
 
-ADVICE = "Set backbone to a DINO or DINOv2 ViT, such as vit_base_patch16_224.dino."
-
-
-def timm_name(backbone: str) -> str:
-    """The tag `random` stands for untrained weights, which need no download."""
-    return backbone.removesuffix(".random")
+FROZEN, BLOCK = "vit.safetensors", "model.safetensors"
+OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 
 
-def _unfoldable(name: str, reason: str) -> UserError:
-    return UserError(
-        f"The last block of the backbone '{name}' cannot be folded: {reason}. {ADVICE}"
-    )
+def export(backbone: Backbone, folder: Path) -> None:
+    """Write the whole model and its folded last block."""
+    if backbone.int8:
+        for name in FROZEN, BLOCK:
+            duplicate(cached_export(backbone) / name, folder / name, link=False)
+    else:
+        _export(backbone, folder)
 
 
-def check_architecture(name: str, image_size: int) -> None:
-    """Refuse what can be refused without a download."""
-    model = timm_name(name)
-    if model not in timm.list_pretrained() and not timm.is_model_pretrained(model):
-        raise UserError(f"timm has no pretrained backbone '{name}'. {ADVICE}")
-    with torch.device("meta"):
-        vit: Any = timm.create_model(model, num_classes=0)
-    if type(vit) is not VisionTransformer or type(vit.blocks[-1]) is not Block:
-        raise _unfoldable(name, "it is not a plain vision transformer")
-    if vit.global_pool != "token" or not isinstance(vit.norm, nn.LayerNorm):
-        raise _unfoldable(name, "its feature is not the normalised CLS token")
-    if vit.blocks[-1].attn.qkv.bias is None:
-        raise _unfoldable(name, "its attention has no biases")
-    patch = vit.patch_embed.patch_size[0]
-    if image_size % patch:
-        raise UserError(
-            f"image_size {image_size} is not a multiple of the {patch}-pixel patches of '{name}'. "
-            f"Set image_size to {max(1, round(image_size / patch)) * patch}."
-        )
+def cached_export(backbone: Backbone) -> Path:
+    """Rounding to 8 bits takes seconds, so its result is kept for all of a user's runs."""
+    folder = user_cache() / f"{backbone.key}-{backbone.image_size}"
+    try:
+        for name in FROZEN, BLOCK:
+            read_about(folder / name)
+    except UserError:
+        _export(backbone, folder)
+    return folder
 
 
 @torch.no_grad()
-def checked_fold(name: str, vit: Any) -> FoldedBlock:
-    """Fold, and compare with timm's own block, which catches every variant that we don't know."""
-    block = fold(vit)
-    tokens = torch.randn((2, 8, block.width), generator=torch.Generator().manual_seed(0))
-    normed = nn.functional.layer_norm(tokens, (block.width,), eps=block.eps)
-    expected = vit.norm(vit.blocks[-1](tokens))[:, 0]
-    if not torch.allclose(block(unrounded(normed, tokens[:, 0])), expected, rtol=1e-3, atol=1e-3):
-        raise _unfoldable(name, "the folded block's output differs from timm's")
-    return block
+def _export(backbone: Backbone, folder: Path) -> None:
+    from startover.backbone import architecture  # here, because timm takes seconds
 
-
-def export(name: str, image_size: int, folder: Path) -> None:
-    """Write the whole ViT and its folded block, so that later stages need no network."""
-    check_architecture(name, image_size)
-    model = timm_name(name)
-    torch.manual_seed(0)  # for random weights
+    traits, found = backbone.traits(), architecture.resolve(backbone.name, backbone.image_size)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # for random weights
+        model = _with_weights(backbone, found).eval()
+    block = architecture.checked_fold(model) if traits.foldable else None
+    if traits.foldable and not block:
+        raise UserError(f"With these weights, '{backbone.name}' gives no finite features.")
+    about = found._asdict() | {"image_size": backbone.image_size, "shape": traits}
+    about |= block.about() if block else {}
+    arrays = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+    trunk, size = Trunk(model, found.mean, found.std, traits.foldable), backbone.image_size
     try:
-        vit = timm.create_model(model, pretrained=model == name, img_size=image_size, num_classes=0)
+        trunk(torch.zeros((1, size, size, 3), dtype=torch.uint8))
+    except (AssertionError, RuntimeError) as error:
+        raise UserError(
+            f"'{backbone.name}' cannot take an image_size of {size}: {error}"
+        ) from error
+    if backbone.int8:
+        from startover.backbone.quantised import quantise
+
+        arrays = {"onnx": np.frombuffer(quantise(trunk, size), np.uint8)}
+    write_tensors(folder / FROZEN, arrays, about | {"int8": backbone.int8})
+    folded = block.state_dict(prefix="block.") if block else {}
+    write_tensors(folder / BLOCK, {name: each.numpy() for name, each in folded.items()}, about)
+
+
+def _with_weights(backbone: Backbone, found: Any) -> Any:
+    name = backbone.name
+    if backbone.weights:
+        return load_file(found.build(), Path(backbone.weights), name)
+    try:
+        if found.open_clip:
+            return load_file(found.build(), _open_clip_weights(name[len(HUB[0]) :]), name)
+        published = not name.endswith(".random")
+        return found.build(name if published else None, pretrained=published)
+    except UserError:
+        raise
     except Exception as error:  # the hub's client raises many kinds, for a proxy or a disk
-        raise UserError(f"Cannot download '{name}' from huggingface.co: {error}") from error
-    block = checked_fold(name, vit.eval())
-    about = {"name": model, "image_size": image_size, "heads": block.heads, "eps": block.eps}
-    for file, state in ("vit", vit.state_dict()), ("model", block.state_dict(prefix="block.")):
-        arrays = {key: tensor.numpy() for key, tensor in state.items()}
-        write_tensors(folder / f"{file}.safetensors", arrays, about)
+        raise UserError(
+            f"Cannot download '{name}' from huggingface.co: {error}\n"
+            "With the weights in a safetensors file, name it in the setting `weights`."
+        ) from error
+
+
+def _open_clip_weights(repository: str) -> Path:
+    from startover.backbone.architecture import download, errors
+
+    with suppress(errors.EntryNotFoundError):
+        return download(repository, OPEN_CLIP_WEIGHTS[0])
+    return download(repository, OPEN_CLIP_WEIGHTS[1])
+
+
+def load_file(model: Any, file: Path, name: str) -> Any:
+    """timm converts other code's names and sizes. A head in the file is ignored."""
+    from timm.models import load_state_dict
+
+    convert = getattr(sys.modules[type(model).__module__], "checkpoint_filter_fn", None)
+    try:
+        stored = load_state_dict(str(file))
+        stored = {key.removeprefix("visual.trunk."): tensor for key, tensor in stored.items()}
+        missing, unused = model.load_state_dict(
+            convert(stored, model) if convert else stored, False
+        )
+    except Exception as error:  # a damaged file raises many kinds
+        cause = " ".join(str(error).split())[:300]
+        raise UserError(f"{file} holds no weights of '{name}': {cause}") from error
+    own = {key.partition(".")[0] for key in model.state_dict()}
+    if odd := missing + [
+        key for key in unused if key.partition(".")[0] in own and "head" not in key
+    ]:
+        raise UserError(f"{file} and '{name}' differ in {len(odd)} tensors, such as {odd[0]}.")
+    return model

@@ -10,6 +10,8 @@ import pandas as pd
 import torch
 
 from startover.backbone.bank import DiskBank
+from startover.backbone.frozen import FrozenBlocks
+from startover.backbone.live import LiveViews
 from startover.backbone.views import Cropper, Source
 from startover.backbone.window import Window, usual_gigabytes
 from startover.io.images import files_of
@@ -21,10 +23,6 @@ def open_once(
     """For one pass over each image's first `views` views."""
     if "bank" in source:
         return DiskBank(Path(source["bank"]), rows["hash"].tolist(), views, device)
-    # Importing timm takes seconds, which a job that reads the bank is spared.
-    from startover.backbone.frozen import FrozenBlocks
-    from startover.backbone.live import LiveViews
-
     frozen = FrozenBlocks(Path(source["vit"]), Cropper(**source["cropper"]), device)
     return LiveViews(frozen, files_of(rows, source["root"]))
 

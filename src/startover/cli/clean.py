@@ -4,7 +4,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from startover.cli.driver import only_run_in
-from startover.cli.folder import RunFolder
+from startover.curation.folder import RunFolder
 from startover.errors import UserError
 from startover.runs import cleaning
 from startover.runs.paths import RESULTS

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 from startover.cli.display import Display
+from startover.cli.warm import warm_process
 from startover.errors import UserError
 from startover.io.files import writing
 from startover.runs.installation import WORKFLOW_ROOT
@@ -23,20 +25,21 @@ SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class Driver:
-    def __init__(self, folder: Path, configfile: Path, cores: int) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, configfile: Path, cores: int, stack: ExitStack) -> None:
+        self.folder, self.stack = folder, stack
         self.options = ["-s", WORKFLOW_ROOT / "Snakefile", "-d", folder, "--configfile", configfile]
         self.options += ["--cores", str(cores), "--nolock", "--nocolor", "--ignore-incomplete"]
+        self.options += ["--scheduler", "greedy"]  # the other starts a solver for each job
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        """Its first use starts the process that runs the steps."""
+        own = dict(os.environ) | {EVENTS: str(self.folder / EVENT_FILE)}
+        output = self.stack.enter_context((self.folder / LOG).open("ab"))
+        return own | self.stack.enter_context(warm_process(output, own))
 
     def make(self, *targets: str) -> None:
-        command = [
-            sys.executable,
-            "-m",
-            "startover.cli.tethered",
-            *targets,
-            *map(str, self.options),
-        ]
-        environment = os.environ | {EVENTS: str(self.folder / EVENT_FILE)} | _caches(self.folder)
+        command = [sys.executable, "-P", "-m", "startover.cli.tethered", *targets]
         errors = []
         with (
             writing(self.folder / LOG),
@@ -44,7 +47,11 @@ class Driver:
             (self.folder / EVENT_FILE).open("w+b") as events,
             Display(sys.stdout) as display,
             subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
+                [*command, *map(str, self.options)],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=self.environment,
             ) as run,
         ):
             for event in _follow(events, run):
@@ -90,10 +97,11 @@ def only_run_in(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def driving(folder: Path, configfile: Path, cores: int | None) -> Iterator[Driver]:
-    with only_run_in(folder):
+    with only_run_in(folder), ExitStack() as stack:
+        os.environ.update(_caches(folder))
         with writing(folder / LOG):
             (folder / LOG).write_bytes(b"")
-        yield Driver(folder, configfile, cores or available_cores())
+        yield Driver(folder, configfile, cores or available_cores(), stack)
 
 
 def available_cores() -> int:

@@ -1,9 +1,11 @@
 """Sort images into known classes, and discover new ones."""
 
 import argparse
+import gc
 import importlib
 import io
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,9 @@ def parser() -> argparse.ArgumentParser:
 
     run = command("run", "run.run", "sort your images; run it again to resume or to update")
     run.add_argument(
-        "path", type=Path, help="a folder of class folders, or a table of paths and labels"
+        "path",
+        type=Path,
+        help="a folder of class folders, a table of paths and labels, or embeddings",
     )
     run.add_argument("--out", type=Path, help="where the results go (default: NAME-startover)")
     run.add_argument("--classes", help="how many classes there are, known plus new (default: auto)")
@@ -73,17 +77,44 @@ def parser() -> argparse.ArgumentParser:
             "--new", action="store_true", help="a new class, though a known one is spelt almost so"
         )
 
-    undo = command("undo", "corrections.undo", "take back the last `name` or `label`")
+    rename = command("rename", "corrections.rename", "give a known class another name")
+    rename.add_argument("folder", type=Path, help=FOLDER_HELP)
+    rename.add_argument("old", help="its name")
+    rename.add_argument("label", help="its new name; another class's merges the two")
+
+    split = command("split", "corrections.split", "make a class of one part of a cluster")
+    split.add_argument("folder", type=Path, help=FOLDER_HELP)
+    split.add_argument("cluster", help="its number, or a known class's name")
+    split.add_argument("label", nargs="?", help="the part's name (default: the cluster's and 'b')")
+
+    exclude = command("exclude", "corrections.exclude", "leave images out of all further work")
+    exclude.add_argument("folder", type=Path, help=FOLDER_HELP)
+    exclude.add_argument("images", nargs="*", help="their paths, or their names in the report")
+    exclude.add_argument("--cluster", help="all of this cluster or class")
+
+    review = command("review", "review.review", "look at a result and correct it, in the browser")
+    review.add_argument("folder", type=Path, help=FOLDER_HELP)
+    review.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    review.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+    undo = command("undo", "corrections.undo", "take back the last correction")
     undo.add_argument("folder", type=Path, help=FOLDER_HELP)
 
-    export = command("export", "export.export", "make a folder per class and cluster")
+    export = command("export", "corrections.export", "make a folder per class and cluster")
     export.add_argument("folder", type=Path, help=FOLDER_HELP)
-    export.add_argument("to", type=Path, nargs="?", help="a new folder (default: FOLDER/sorted)")
+    export.add_argument(
+        "to",
+        type=Path,
+        nargs="?",
+        help="a new folder (default: FOLDER/sorted), or NAME.parquet for the features",
+    )
     export.add_argument("--copy", action="store_true", help="copy the images; don't link to them")
 
     predict = command("predict", "predict.predict", "assign further images with a finished model")
     predict.add_argument("model", type=Path, help=f"a model.safetensors, or {FOLDER_HELP}")
-    predict.add_argument("paths", type=Path, nargs="+", help="images, or folders of them")
+    predict.add_argument(
+        "paths", type=Path, nargs="+", help="images or folders of them, or embeddings"
+    )
     predict.add_argument("--out", type=Path, help="a new CSV file (default: print the table)")
 
     clean = command("clean", "clean.clean", "free the disk of what no result needs any more")
@@ -93,6 +124,9 @@ def parser() -> argparse.ArgumentParser:
 
 def main(words: list[str] | None = None) -> None:
     options = vars(parser().parse_args(words or sys.argv[1:] or ["--help"]))
+    # Idle threads sleep, or else they would spin on cores that other programs want.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     module, function = options.pop("function").split(".")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a class's letters
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -106,3 +140,11 @@ def main(words: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         sys.exit(130)
+
+
+def command_line() -> None:
+    """Every file is closed by now, and taking torch apart would cost a second."""
+    gc.set_threshold(100_000)  # importing the libraries makes many objects and no garbage
+    main()
+    sys.stdout.flush()
+    os._exit(0)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
@@ -12,19 +13,22 @@ from typing import Any
 
 import yaml
 
-from startover.cli import edits, presets
+from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
-from startover.cli.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
-from startover.cli.result import Result
 from startover.cli.summary import summarise
-from startover.datasets import table, tree
+from startover.curation import edits
+from startover.curation.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
+from startover.curation.result import Result
+from startover.datasets import embeddings, table, tree
 from startover.datasets.classes import Choices
-from startover.datasets.survey import load
+from startover.datasets.survey import EMBEDDINGS, load
 from startover.errors import UserError
 from startover.io.files import read_json, write_json, writing
+from startover.io.images import keeping
+from startover.runs import stamp
 from startover.runs.facts import Facts
 from startover.runs.installation import WORKFLOW_ROOT
-from startover.runs.paths import cluster_memory
+from startover.runs.paths import PIXELS, cluster_memory
 from startover.runs.project import Project
 from startover.runs.settings import (
     PAPER_SETTINGS,
@@ -36,6 +40,7 @@ from startover.runs.settings import (
 from startover.runtime import gpus
 from startover.runtime.locks import waiting_for
 
+SHOWN = ("report.html", "embeddings.parquet")
 GPU_SPEED = 2e13  # operations a second: a guess at a modest one
 
 
@@ -56,8 +61,10 @@ def run(
     **options: Any,
 ) -> None:
     """`options` are the dataset's settings. Those left out, but for `hide`, stay as they were."""
-    path = Path(os.path.abspath(path.expanduser()))
+    path, started = Path(os.path.abspath(path.expanduser())), time.monotonic()
     changes = _changes(config) | ({"method": method} if method else {})
+    if changes.get("weights"):
+        changes["weights"] = os.path.abspath(os.path.expanduser(str(changes["weights"])))
     own = DatasetSettings.model_fields.keys() - Settings.model_fields.keys()
     options |= {key: changes.pop(key) for key in own & changes.keys()}
     if not path.exists():
@@ -68,29 +75,44 @@ def run(
     folder = RunFolder(_out_folder(path, out, images, usual))
     name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
     settings = _settings(folder, path, name, len(images), changes, options)
-    if check_settings(settings).method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
+    project = Project(settings)
+    if project.settings.method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
         print(f"discover does not use {', '.join(sorted(idle))}; --method simgcd_sel does.")
-    with driving(folder.path, folder.path / SETTINGS, cores) as driver, chdir(folder.path):
+    with (
+        driving(folder.path, folder.path / SETTINGS, cores) as driver,
+        chdir(folder.path),
+        keeping(Path(PIXELS), project.settings.image_size),
+    ):
         shown = Result(folder.path)
         with waiting_for(folder.path / edits.LOCK):
             edits.take_up_edits(shown)
             if not (folder.path / CORRECTIONS).exists():
                 shown.save_rows([])
-        facts = _announce(Project(settings), name, path)
-        folder.save_settings(settings)
-        if not Path(cluster_memory(name)).exists():
-            write_json(Path(cluster_memory(name)), {})
-        result = _compute(driver, facts, partial(_present, shown, facts))
+        print(f"Reading {path}", flush=True)
+        facts = project.facts(name)
+        if facts.method != "discover":
+            facts.check_trainable()
+        if result := stamp.current_result(facts):
+            print("Nothing has changed since the last run.")
+        else:
+            _announce(project, facts, time.monotonic() - started)
+            folder.save_settings(settings)
+            if not Path(cluster_memory(name)).exists():
+                write_json(Path(cluster_memory(name)), {})
+            result = _compute(driver, facts, partial(_present, shown, facts))
+            stamp.write(facts, result)
         print(f"\n{summarise(result, files=False)}")
     print(f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.")
     if options["hide"] is None:
         typed = shlex.quote(os.path.relpath(folder.path))
-        print(f"Next: startover export {typed}, or startover name {typed} CLUSTER NAME.")
+        print(f"Next: startover review {typed}, or startover export {typed}")
 
 
 def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any]) -> list[str]:
     if path.is_dir():
         found = tree.find_images(path)[0]
+    elif embeddings.holds_features(path):
+        return embeddings.image_paths(path, embeddings.read_vectors(path)[0])
     else:
         keys = ("unlabelled", "literal", "columns")
         typed = {key: options.get(key) or earlier.get(key) for key in keys} | {"layout": "table"}
@@ -125,16 +147,22 @@ def _settings(
 ) -> dict[str, Any]:
     """A folder keeps its first run's choices, so that its bank stays of use."""
     settings, earlier = folder.settings(), folder.dataset()[1]
+    layout = (
+        "folders" if path.is_dir() else EMBEDDINGS if embeddings.holds_features(path) else "table"
+    )
     if not settings:
         place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
         gpu = _has_gpu(changes.get("device"))
-        settings = presets.choose(images, gpu=gpu, free_bytes=shutil.disk_usage(place).free)
-        if not gpu and "backbone" not in changes:
+        free = shutil.disk_usage(place).free
+        settings = presets.choose(
+            images, gpu=gpu, free_bytes=free, backbone=changes.get("backbone")
+        )
+        if not gpu and "backbone" not in changes and layout != EMBEDDINGS:
             print("There is no GPU, so a lighter backbone, size and number of views are used.")
     elif earlier.get("path") != str(path) and os.path.exists(earlier.get("path", "")):
         raise UserError(f"{folder.path} has the results for {earlier['path']}. Name another --out.")
     earlier.pop("hide", None)  # a later run must not go on ignoring labels unasked
-    dataset = {"classes": "auto", **earlier, "layout": "folders" if path.is_dir() else "table"}
+    dataset = {"classes": "auto", **earlier, "layout": layout}
     dataset |= {"path": str(path), "corrections": CORRECTIONS}
     dataset |= {key: value for key, value in options.items() if value is not None}
     dataset |= {
@@ -155,54 +183,63 @@ def _has_gpu(device: str | None) -> bool:
     return gpus.expected(str(device or "auto").lower())
 
 
-def _announce(project: Project, name: str, path: Path) -> Facts:
-    """Check the images, and say what will be done and what it will cost."""
-    print(f"Reading {path}", flush=True)
-    facts = project.facts(name)
+def _announce(project: Project, facts: Facts, elapsed: float) -> None:
+    """Say what will be done, and what it will cost."""
     settings, survey = facts.settings, facts.survey
-    new_bytes = sum(project.plan_bank(name, crops) for crops in ("centre", "other"))
+    new_bytes = sum(project.plan_bank(facts.name, crops) for crops in ("centre", "other"))
     speed = GPU_SPEED if _has_gpu(settings.device) else presets.operations_a_second()
-    minutes = max(1, round(presets.expected_seconds(facts, new_bytes, speed) / 60))
+    seconds = elapsed + presets.expected_seconds(facts, new_bytes, speed, _is_first(facts))
+    duration = (
+        f"{seconds / 60:,.0f} minutes" if seconds > 150 else f"{5 * round(seconds / 5)} seconds"
+    )
+    features = f"{settings.backbone} at {settings.image_size} pixels with {facts.views} views"
     print(
         f"{survey.labelled:,} images are labelled, with {survey.old_classes:,} classes, and "
         f"{survey.unlabelled:,} are not.\n"
-        f"Using {settings.method} on {settings.backbone} at {settings.image_size} pixels with "
-        f"{facts.views} views; {SETTINGS} has the rest.\n"
-        f"Expect about {minutes:,} minutes, less what is done already, "
+        f"Using {settings.method} on {'your features' if facts.embedded else features}; "
+        f"{SETTINGS} has the rest.\n"
+        f"Expect about {duration} in all, "
         f"and {(new_bytes + presets.model_bytes(facts)) / 1e9:.1f} GB of disk.",
         flush=True,
     )
-    return facts
+
+
+def _is_first(facts: Facts) -> bool:
+    return not (facts.embedded or Path("model.safetensors").exists())
 
 
 def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> Path:
-    """A rough grouping first, which also settles the number of classes; then the real one."""
-    results, classes = Path("results", facts.name), facts.dataset.classes
-    rough = [] if Path("model.safetensors").exists() else [f"{results}/kmeans/report.html"]
-    if first := rough + [f"{results}/count.json"] * (classes == "auto"):
-        driver.make(*first)  # these need only the centre crops
-    if rough:
-        present(results / "kmeans")
+    """A first grouping from the centre crops alone; then the real one."""
+    results, classes, method = Path("results", facts.name), facts.dataset.classes, facts.method
+    if _is_first(facts):
+        driver.make(*(f"{results}/discover_first/{name}" for name in SHOWN))
+        present(results / "discover_first")
         print(f"A first rough grouping is ready: {Path('report.html').absolute()}", flush=True)
-    if classes == "auto":
-        classes = read_json(results / "count.json")["classes"]
-        print(f"There seem to be {classes} classes in all. If you know better: --classes N")
-    else:
-        print(f"Sorting into {classes} classes, as you said. To have them counted: --classes auto")
-    method = facts.settings.method
-    if classes == facts.survey.old_classes:
-        print("That is only the known classes, so no new one is sought. To seek some, raise N.")
-        method = "discover" if method == "discover" else "simgcd"
+    if method != "discover":
+        if classes == "auto":
+            driver.make(f"{results}/count.json")
+        method = method if _count(facts) > facts.survey.old_classes else "simgcd"
     result = results / method
-    driver.make(f"{result}/report.html", f"{result}/model.safetensors")
+    driver.make(*(f"{result}/{name}" for name in (*SHOWN, "model.safetensors")))
     present(result)
+    if classes == "auto":
+        print(f"There seem to be {_count(facts)} classes in all. If you know better: --classes N")
+    else:
+        print(f"Sorted into {classes} classes, as you said. To have them counted: --classes auto")
+    if _count(facts) == facts.survey.old_classes:
+        print("That is only the known classes, so no new one is sought. To seek some, raise N.")
     return result
+
+
+def _count(facts: Facts) -> int:
+    estimate = Path("results", facts.name, "count.json")
+    return read_json(estimate)["classes"] if facts.classes == "auto" else facts.classes
 
 
 def _present(shown: Result, facts: Facts, result: Path) -> None:
     location = {key: value for key, value in facts.location.items() if key != "corrections"}
-    given = load(**location).entries
+    given = load(**location)
     with waiting_for(shown.folder / edits.LOCK):
         edits.take_up_edits(shown)  # those made during the run
-        shown.replace(result, {entry.id: entry.label for entry in given})
+        shown.replace(result, given)
         edits.tie(shown, shown.last())

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from startover.datasets.manifest import with_flags
 from startover.io.files import read_json
 from startover.io.tables import read_table
 
@@ -13,11 +14,20 @@ def summarise(folder: Path, *, files: bool = True) -> str:
     seed = predictions["seed"].min()
     unlabelled = manifest.loc[manifest["split"] == "unlabelled", "id"]
     found = predictions[(predictions["seed"] == seed) & predictions["id"].isin(unlabelled)]
+    flagged = with_flags(predictions[predictions["seed"] == seed])
+    found = found[~flagged["outlier"][found.index]]
     known, new = found[found["label"].notna()], found[found["label"].isna()]
     sizes = new["cluster"].value_counts()
     lines = [f"Seed {seed} put {len(known)} unlabelled images into known classes"]
     lines[0] += f" and {len(new)} into {len(sizes)} new clusters"
     lines[0] += f" of {sizes.min()} to {sizes.max()} images." if len(sizes) else "."
+    counts = {
+        "Images that fit nowhere": flagged["outlier"].sum(),
+        "Labels that look wrong": flagged["suspect"].sum(),
+        "Near copies of other images": flagged["duplicate_of"].count(),
+    }
+    if any(counts.values()):
+        lines.append(" ".join(f"{kind}: {count:,}." for kind, count in counts.items() if count))
     if (folder / "acc.json").exists():
         lines.append(_accuracy(read_json(folder / "acc.json")))
     if files:

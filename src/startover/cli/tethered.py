@@ -11,11 +11,15 @@ from contextlib import suppress
 import psutil
 
 
-def _end_with_the_command() -> None:
-    os.read(0, 1)
+def end_children() -> None:
     for job in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             job.kill()
+
+
+def _end_with_the_command() -> None:
+    os.read(0, 1)
+    end_children()
     os._exit(1)
 
 

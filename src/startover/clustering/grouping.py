@@ -1,42 +1,189 @@
-"""`discover`'s clustering, which ends in a classifier that also takes further images."""
+"""`discover`'s grouping, from features and some labels to every image's cluster."""
 
-from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from startover.clustering.neighbour_count import usual_neighbours
-from startover.clustering.prototypes import classify
+from startover.clustering import screening
+from startover.clustering.arrays import class_means, consecutive, sizes_of, unit
+from startover.clustering.classifier import CLUSTER_WEIGHTS, Classifier
+from startover.clustering.evidence import WALKS, Scene, weigh
+from startover.clustering.graph import cohesion, degrees, neighbour_graph, neighbours_for, walks
+from startover.clustering.merging import Hierarchy
 from startover.clustering.sample import sample_rows
-from startover.clustering.semi_supervised import semi_supervised_kmeans
-from startover.clustering.spectral import cohesion, embed, neighbour_graph
-from startover.clustering.whitening import Whitening, class_means, fit_whitening, unit
+from startover.clustering.settling import (
+    FREE,
+    Settled,
+    labels_look_balanced,
+    settle,
+    settle_balanced,
+    softmax,
+)
+from startover.clustering.whitening import Whitening, fit_whitening
 
-MOST_ROWS, ROWS_PER_CLASS = 20_000, 30  # the graph holds a sample of the larger of these sizes
-
-
-class Classifier(NamedTuple):
-    mean: np.ndarray  # (D,)
-    whitening: np.ndarray  # (D, D)
-    centres: np.ndarray  # (K, D) unit rows, after the whitening
-    cohesion: np.ndarray  # (K,) from 0 to 1
-
-    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cluster of each of (N, D) features, and a confidence from 0 to 1."""
-        clusters, chances = classify(Whitening(self.mean, self.whitening)(features), self.centres)
-        return clusters, chances * self.cohesion[clusters]
-
-    def tensors(self) -> Mapping[str, np.ndarray]:
-        return {f"classifier.{name}": array for name, array in self._asdict().items()}
+MOST_ROWS, ROWS_PER_CLASS = 10_000, 30  # the graph holds a sample of the larger of these sizes
+NEAR_COUNTS = np.array([1, 1.025, 1.05, 1.08])  # known clusters tend to take too many
+SUSPECT_CHANCE = 0.1  # of its own class, below which a labelled image is suspect
 
 
-def group(features: np.ndarray, labels: np.ndarray, count: int, seed: int) -> Classifier:
-    """From (N, D) features and their old classes, with -1 for an unlabelled row."""
+class Grouping(NamedTuple):
+    """(N,) arrays. The known classes are the first clusters, and a labelled row keeps its own."""
+
+    clusters: np.ndarray
+    confidence: np.ndarray
+    outlier: np.ndarray
+    suspect: np.ndarray
+    original: np.ndarray  # the row that stands for the row's near copies, which may be itself
+    classifier: Classifier
+
+
+class Screened(NamedTuple):
+    """The rows that shape the clusters: a sample, without copies, junk and misfitting labels."""
+
+    rows: np.ndarray
+    labels: np.ndarray  # of those rows
+    original: np.ndarray  # of all rows
+    company: np.ndarray  # as `Classifier` holds it
+
+
+def group(
+    features: np.ndarray, labels: np.ndarray, count: int | None = None, seed: int = 0
+) -> Grouping:
+    """Group (N, D) unit features. `labels` numbers the known classes from 0, with -1 for none.
+
+    Without `count`, the number of classes is estimated.
+    """
+    screened = screen(features, labels, count or 0, seed)
+    whitening, scene = set_scene(features[screened.rows], screened.labels, seed)
+    hierarchy = Hierarchy(scene, count or 0)
+    settled = settle_best(scene, hierarchy, count)
+    return conclude(features, labels, screened, whitening, scene, settled)
+
+
+def estimate_count(
+    features: np.ndarray, labels: np.ndarray, named: np.ndarray | None = None
+) -> tuple[int, Hierarchy]:
+    """The number of classes that `group` would find, and the merges that lead to it.
+
+    The rows `named` got their label by the naming of a cluster. Such a label only repeats the
+    estimate's own choice, and says nothing on other clusters. It counts where it joins two.
+    """
+    named = np.zeros(len(labels), bool) if named is None else named
+    given = consecutive(np.append(-1, np.where(named, -1, labels)))[1:] - 1
+    screened = screen(features, given, 0, seed=0)
+    scene = set_scene(features[screened.rows], screened.labels, seed=0)[1]
+    hierarchy = Hierarchy(scene)
+    clusters = settle_best(scene, hierarchy, None).clusters
+    sizes = np.bincount(clusters)
+    taken = 2 * np.bincount(clusters, named[screened.rows]) > sizes
+    others = int((~taken)[given.max() + 1 :].sum())
+    return max(1, int(labels.max()) + 1 + others), hierarchy
+
+
+def screen(features: np.ndarray, labels: np.ndarray, count: int, seed: int) -> Screened:
+    original = screening.originals(features, labels, seed)
+    distinct = np.flatnonzero(original == np.arange(len(labels)))
+    new = count - labels.max() - 1
+    if (labels[distinct] < 0).sum() < new:  # the user asks for more clusters than that leaves
+        distinct = np.arange(len(labels))
+    most = max(MOST_ROWS, ROWS_PER_CLASS * max(count, labels.max() + 1))
+    rows, limits = distinct[sample_rows(labels[distinct], most, seed)], [-1.0, 0.0]
+    if len(rows) >= screening.LEAST_ROWS:
+        company = screening.company(features[rows])
+        limits = [screening.least_company(company), float(np.median(company))]
+        good = rows[(company >= limits[0]) | (labels[rows] >= 0)]
+        rows = good if (labels[good] < 0).sum() >= new else rows
+    trusted = np.where(screening.misfits(features[rows], labels[rows]), -1, labels[rows])
+    return Screened(rows, trusted, original, np.float32(limits))
+
+
+def set_scene(features: np.ndarray, labels: np.ndarray, seed: int) -> tuple[Whitening, Scene]:
     whitening = fit_whitening(features, labels)
-    rows = sample_rows(labels, max(MOST_ROWS, ROWS_PER_CLASS * count), seed)
-    points, members = whitening(features), labels.copy()
-    graph = neighbour_graph(points[rows], usual_neighbours(len(rows), count))
-    found = semi_supervised_kmeans(embed(graph, count, seed), labels[rows], count, seed).clusters
-    members[rows] = found
-    centres = unit(class_means(points, members, count))
-    return Classifier(*whitening, centres, cohesion(graph, found, count))
+    points, plain = whitening(features), unit(features - whitening.mean)
+    graph = neighbour_graph(points, neighbours_for(len(points)))
+    return whitening, Scene(points, plain, graph, walks(graph, WALKS, seed), labels)
+
+
+def settle_best(scene: Scene, hierarchy: Hierarchy, count: int | None) -> Settled:
+    """In clusters of equal size if the labels suggest that and the graph agrees, or else freely.
+
+    Without `count`, equal clusters are tried in about the size of the known ones.
+    """
+    points, graph, labels = scene.points, scene.graph, scene.labels
+
+    @cache
+    def freely(count: int) -> Settled:
+        return settle(points, graph, hierarchy.cut(count), labels, FREE)
+
+    free, old = freely(count or hierarchy.likeliest_count()), labels.max() + 1
+    if not labels_look_balanced(labels):
+        return free
+    by_size = len(labels) / np.median(np.bincount(free.clusters)[:old])
+    counts = [count] if count else np.unique((by_size * NEAR_COUNTS).round().clip(old).astype(int))
+    tries = [settle_balanced(points, graph, freely(each).clusters, labels) for each in counts]
+    strain, balanced = min(tries, key=lambda tried: tried[0])
+    return balanced if strain < np.inf else free
+
+
+def cluster_clues(scene: Scene, clusters: np.ndarray) -> dict[str, np.ndarray]:
+    """What tells how far each cluster is one whole class."""
+    count, labels = clusters.max() + 1, scene.labels
+    sizes, held = sizes_of(clusters, count), cohesion(scene.graph, clusters)
+    rival = np.full(count, -4.0)  # the odds of its likeliest merge with a larger or known cluster
+    if count > max(1, labels.max() + 1):
+        pairs = weigh(scene, clusters)
+        first_yields = (pairs.first > labels.max()) & (sizes[pairs.first] < sizes[pairs.second])
+        np.maximum.at(rival, np.where(first_yields, pairs.first, pairs.second), pairs.odds())
+    links = scene.graph[labels >= 0][:, labels >= 0].tocoo()
+    differing = links.data @ (labels[labels >= 0][links.row] != labels[labels >= 0][links.col])
+    clues = {
+        "constant": 1,
+        "cohesion": held,
+        "usual_cohesion": np.average(held, weights=np.bincount(clusters, degrees(scene.graph))),
+        "rival": rival.clip(max=2),
+        "labels": np.sqrt(sizes_of(labels, count) / sizes),
+        "agreement": 1 - (differing + 0.3) / (links.sum() + 3),  # of linked labelled images
+        "size": np.log(sizes / np.median(sizes[clusters])).clip(-2, 2),
+    }
+    return {name: clue + np.zeros(count) for name, clue in clues.items()}
+
+
+def conclude(
+    features: np.ndarray,
+    labels: np.ndarray,
+    screened: Screened,
+    whitening: Whitening,
+    scene: Scene,
+    settled: Settled,
+) -> Grouping:
+    """Build the classifier from the settled sample, and let it judge every row."""
+    members, original, known = settled.clusters, screened.original, labels >= 0
+    clues = cluster_clues(scene, members)
+    classifier = Classifier(
+        *whitening,
+        centres=unit(class_means(scene.points, members, len(settled.bias))),
+        bias=settled.bias,
+        pull=np.float32(settled.pull[:2]),
+        trust=np.float32(sum(CLUSTER_WEIGHTS[name] * clue for name, clue in clues.items())),
+        examples=features[screened.rows],
+        members=members,
+        company=screened.company,
+    )
+    clusters, confidence, outlier = classifier(features)
+    suspect = known & (clusters != labels)
+    if (doubted := np.flatnonzero(suspect)).size:
+        chances = softmax(classifier.look(features[doubted], scene.points).logits)
+        suspect[doubted] = chances[np.arange(len(doubted)), labels[doubted]] < SUSPECT_CHANCE
+    clusters, confidence = np.where(known, labels, clusters), np.where(known, 1, confidence)
+    leader = np.where(
+        np.isin(np.arange(len(labels)), screened.rows), np.arange(len(labels)), original
+    )
+    return Grouping(
+        clusters[leader],
+        confidence[leader],
+        (outlier & ~known)[leader],
+        suspect,
+        original,
+        classifier,
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def renumber(
-    memory: Mapping[str, Any], clusters: Mapping[str, int], names: Sequence[str]
+    memory: Mapping[str, Any], clusters: Mapping[Any, int], names: Sequence[str]
 ) -> tuple[dict[int, int], dict[str, Any]]:
     """The number to show for each cluster, and the memory for the next result.
 

@@ -1,8 +1,8 @@
 """GCD's semi-supervised k-means: labelled rows never leave their cluster."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from startover.clustering.arrays import cluster_sums
 from startover.clustering.kmeans import Clustering, restarts_for
 from startover.runtime.progress import Progress
 
@@ -25,11 +25,6 @@ def semi_supervised_kmeans(
         progress.advance()
     assert best is not None
     return best
-
-
-def cluster_sums(rows: np.ndarray, clusters: np.ndarray, count: int) -> np.ndarray:
-    ones = np.ones(len(rows), rows.dtype)
-    return csr_array((ones, (clusters, np.arange(len(rows)))), (count, len(rows))) @ rows
 
 
 def _nearest(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

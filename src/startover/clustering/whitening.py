@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from startover.clustering.semi_supervised import cluster_sums
+from startover.clustering.arrays import class_means, membership, nearest, unit
 
-RIDGE = 0.1  # of the mean variance; without it, directions that few labels miss would blow up
-ROWS_PER_BLOCK = 4096
+RIDGE = 0.2  # of the mean variance; without it, directions that few pairs miss would blow up
+ROUGH_RIDGE = 0.5
+NEIGHBOURS = 6
+TRUSTED_LABELS = 100  # with so many, the labels count as much as the neighbours
 
 
 class Whitening(NamedTuple):
@@ -16,35 +18,36 @@ class Whitening(NamedTuple):
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """(N, D) unit rows."""
-        whitened = np.empty_like(features)
-        for start in range(0, len(features), ROWS_PER_BLOCK):
-            rows = slice(start, start + ROWS_PER_BLOCK)
-            whitened[rows] = unit((features[rows] - self.mean) @ self.matrix)
-        return whitened
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    """The rows at length 1. One of zeros gets a direction too."""
-    rows = rows + np.float32(1e-9)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-
-def class_means(features: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """(count, D), with zeros for a class without rows. Rows labelled -1 take no part."""
-    sums = cluster_sums(features, labels + 1, count + 1)
-    sizes = np.bincount(labels + 1, minlength=count + 1).clip(1)
-    return (sums / sizes[:, None])[1:].astype(features.dtype)
+        return unit((features - self.mean) @ self.matrix)
 
 
 def fit_whitening(features: np.ndarray, labels: np.ndarray) -> Whitening:
-    """From the covariance within the classes of the rows whose label is not -1."""
-    means, known = class_means(features, labels, labels.max() + 1), np.flatnonzero(labels >= 0)
-    scatter = np.zeros((features.shape[1],) * 2)
-    for rows in np.split(known, range(ROWS_PER_BLOCK, len(known), ROWS_PER_BLOCK)):
-        residuals = features[rows] - means[labels[rows]]
-        scatter += residuals.T @ residuals
-    variances, directions = np.linalg.eigh(scatter)
-    relative = variances.clip(0) / max(variances.mean(), 1e-12)
-    matrix = directions / np.sqrt(relative + RIDGE)
-    mean = features.mean(axis=0, dtype=np.float64)
-    return Whitening(mean.astype(features.dtype), matrix.astype(features.dtype))
+    """From how images of one label differ, and how near neighbours do, which need no label."""
+    (count, width), known = features.shape, labels >= 0
+    residuals = features[known] - class_means(features, labels, labels.max() + 1)[labels[known]]
+    within, mean = _relative(residuals.T @ residuals), features.mean(axis=0)
+    rough = Whitening(mean, inverse_root(within, ROUGH_RIDGE))
+    near = nearest(rough(features), min(NEIGHBOURS, count // 4))[0]
+    pairs = len(residuals) - len(np.unique(labels[known]))
+    share = pairs / (pairs + TRUSTED_LABELS)
+    scatter = share * within + (1 - share) * _relative(pair_scatter(features - mean, near))
+    return Whitening(mean, inverse_root(scatter, RIDGE * (1 + width / count)))
+
+
+def pair_scatter(features: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """The summed outer products of the differences between each row and its (N, k) `near` ones."""
+    count, k = near.shape
+    links = membership(near.ravel(), count) @ membership(np.arange(count).repeat(k), count).T
+    links = links + links.T
+    return features.T @ (links.sum(axis=1)[:, None] * features - links @ features)
+
+
+def inverse_root(scatter: np.ndarray, ridge: float) -> np.ndarray:
+    """A matrix M for which M.T @ (scatter + ridge I) @ M is I."""
+    lower = np.linalg.cholesky(scatter + ridge * np.eye(len(scatter)))
+    return np.linalg.inv(lower).T.astype(np.float32, order="C")
+
+
+def _relative(scatter: np.ndarray) -> np.ndarray:
+    """With a mean variance of 1, unless there is none but rounding."""
+    return scatter / max(np.trace(scatter) / len(scatter), 1e-8)

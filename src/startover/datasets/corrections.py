@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from startover.datasets import sheet
@@ -10,7 +11,9 @@ from startover.datasets.names import Finder, composed, loosely
 from startover.io.files import digest
 
 COLUMNS = sheet.Columns((("path",), ("label",)), ("source", "content"))
-BY_CLUSTER = "cluster"  # in the column `source`: the row came from naming a cluster
+# In the column `source`. The row came from naming a cluster; its image takes no part; or it gives
+# the class in its `path` another name.
+BY_CLUSTER, EXCLUDED, RENAME = "cluster", "excluded", "rename"
 
 Row = dict[str, str]
 
@@ -37,15 +40,20 @@ def deciding(
     """The row that decides each corrected entry, and the rows whose image is absent.
 
     A later row wins. One from naming a cluster yields to a single one, and to a given label.
+    A renaming holds for the dataset's own labels and for earlier rows.
     """
-    find, copies = Finder(entries, file.parent), defaultdict(list)
+    find, copies = cache(lambda: Finder(entries, file.parent)), defaultdict(list)
     for place, content in enumerate(hashes):
         copies[content].append(place)
     decided: dict[int, Row] = {}
     skipped = []
     for line, row in rows:
-        image, found = content_of(row), find(row["path"])
-        places = copies[image or (hashes[found] if found is not None else "")]
+        if kind(row) == RENAME:
+            decided |= _renamed(row, entries, decided)
+            continue
+        image = content_of(row)
+        found = None if image in copies else find()(row["path"])
+        places = copies.get(image or (hashes[found] if found is not None else "-"), [])
         if not places:
             cause = f"line {line} of {file.name} names no image of the dataset"
             if found is not None:
@@ -58,18 +66,32 @@ def deciding(
     return decided, skipped
 
 
+def _renamed(row: Row, entries: Sequence[Entry], decided: dict[int, Row]) -> dict[int, Row]:
+    own = {p: row | {"label": entry.label} for p, entry in enumerate(entries) if entry.label}
+    rows = {
+        p: each for p, each in (own | decided).items() if each["label"] == composed(row["path"])
+    }
+    return {place: each | {"label": row["label"] or each["label"]} for place, each in rows.items()}
+
+
+def kind(row: Row) -> str:
+    return row.get("source", "").lower()
+
+
 def by_cluster(row: Row) -> bool:
-    return row.get("source", "").lower() == BY_CLUSTER
+    return kind(row) == BY_CLUSTER
 
 
 def correct(entries: list[Entry], decided: dict[int, Row]) -> list[Entry]:
     """With these labels, spelt as the known classes are. An empty one removes the label."""
-    exact = {entry.label for entry in entries}
-    spellings = {loosely(entry.label): entry.label for entry in entries if entry.label}
+    renamed = {p for p, row in decided.items() if kind(row) == RENAME}
+    names = [decided[p]["label"] if p in renamed else e.label for p, e in enumerate(entries)]
+    exact = dict.fromkeys(filter(None, names))
+    spellings = {loosely(name): name for name in exact}
     corrected = list(entries)
     for place, row in decided.items():
         label = composed(row["label"])
-        if label:
+        if label and kind(row) != EXCLUDED:
             label = label if label in exact else spellings.setdefault(loosely(label), label)
             corrected[place] = entries[place]._replace(split="labelled", label=label, truth=None)
         else:

@@ -15,7 +15,9 @@ MAX_FILE_BYTES = 2**31
 SETTLED_NS = 2 * 10**9
 
 
-def hash_files(paths: Sequence[str], cache: Path, source: str) -> list[str]:
+def hash_files(
+    paths: Sequence[str], cache: Path, source: str, limit: int | None = MAX_FILE_BYTES
+) -> list[str]:
     """The hash of each file that `source` lists. The cache also notices a preserved mtime."""
     try:
         known = read_json(cache)["hashes"]
@@ -25,7 +27,7 @@ def hash_files(paths: Sequence[str], cache: Path, source: str) -> list[str]:
     stamps, young, problems = [], set(), []
     for path in paths:
         try:
-            status = check_file(path)
+            status = check_file(path, limit)
         except OSError as error:
             problems.append(f"{path}: {error.strerror}")
             continue
@@ -44,11 +46,11 @@ def hash_files(paths: Sequence[str], cache: Path, source: str) -> list[str]:
     return [known[stamp] for stamp in stamps]
 
 
-def check_file(path: str) -> os.stat_result:
+def check_file(path: str, limit: int | None = MAX_FILE_BYTES) -> os.stat_result:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "not a file")
-    if status.st_size > MAX_FILE_BYTES:
+    if limit and status.st_size > limit:
         raise OSError(0, "larger than 2 GiB, the limit for an image")
     return status
 

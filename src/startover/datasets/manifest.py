@@ -9,6 +9,7 @@ from startover.datasets.survey import Dataset
 from startover.io.tables import read_table
 
 HELD_OUT_ONE_IN = 5
+FLAGS = ["outlier", "suspect", "duplicate_of"]  # of `discover`'s predictions
 
 
 def build_manifest(dataset: Dataset) -> pd.DataFrame:
@@ -18,6 +19,7 @@ def build_manifest(dataset: Dataset) -> pd.DataFrame:
     labelled = manifest[manifest["split"] == "labelled"]
     old = pd.Index(sorted(set(labelled["label"])))
     manifest["class_index"] = old.get_indexer(pd.Index(manifest["label"]))
+    manifest["named"] = manifest["id"].isin(dataset.named) & (manifest["class_index"] >= 0)
     manifest["held_out"] = manifest["split"] == "validation"
     if not manifest["held_out"].any():
         # The order of hashes is random, yet hardly changes when images are added.
@@ -35,7 +37,7 @@ def training_rows(labels: Path) -> pd.DataFrame:
 
 def class_names(rows: pd.DataFrame) -> pd.Series:
     """The old classes' labels by their numbers."""
-    return rows.dropna(subset="label").groupby("class_index")["label"].first()
+    return rows.dropna(subset="label").groupby("class_index")["label"].first().astype("str")
 
 
 def with_selection(rows: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
@@ -53,3 +55,10 @@ def predictions_table(
         cluster=np.where(labelled, rows["class_index"], clusters),
         confidence=np.where(labelled, 1, confidences),
     )
+
+
+def with_flags(predictions: pd.DataFrame) -> pd.DataFrame:
+    """A method that flags nothing gets empty columns."""
+    nothing = pd.Series(index=predictions.index, dtype="str")
+    flags = {"outlier": False, "suspect": False, "duplicate_of": nothing}
+    return predictions.assign(**{name: flags[name] for name in FLAGS if name not in predictions})

@@ -1,17 +1,32 @@
 """Finding the files that do not decode. One that did is not decoded again."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from startover.datasets.entries import Skipped
+from startover.datasets.hashes import hash_files
 from startover.errors import UserError
 from startover.io.files import read_json, write_json
-from startover.io.images import ImageFile, check_header, decode
+from startover.io.images import ImageFile, check_header, reduced
 from startover.runtime.progress import Progress
 
 CHECKED_SIZE = 32
 LONG_FILE_BYTES = 2**25
+
+
+def sift(
+    paths: Sequence[str], hash_cache: Path, readable_cache: Path, source: str
+) -> tuple[dict[str, str], list[Skipped]]:
+    """The hash of each readable image, and the other files with the cause."""
+    refused = too_much_to_read(paths)
+    paths = [path for path in paths if path not in refused]
+    files = list(map(ImageFile, hash_files(paths, hash_cache, source), paths))
+    causes = unreadable(files, readable_cache)
+    refused |= {file.path: causes[file.hash] for file in files if file.hash in causes}
+    hashes = {file.path: file.hash for file in files if file.hash not in causes}
+    return hashes, list(map(Skipped._make, refused.items()))
 
 
 def too_much_to_read(paths: Iterable[str]) -> dict[str, str]:
@@ -46,7 +61,7 @@ def unreadable(files: Iterable[ImageFile], cache: Path) -> dict[str, str]:
 
 def _cause(file: ImageFile) -> str | None:
     try:
-        decode(file, upright=True, least=CHECKED_SIZE)
+        reduced(file, CHECKED_SIZE, upright=True)
     except UserError as error:
         return str(error).removeprefix(f"{file.path}: ")
     return None

@@ -8,15 +8,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from startover.datasets import corrections as user_corrections
-from startover.datasets import digits, relabel, table, tree
+from startover.datasets import digits, embeddings, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
 from startover.datasets.classes import Choices
 from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
-from startover.datasets.readable import too_much_to_read, unreadable
+from startover.datasets.readable import sift
 from startover.errors import UserError, listed
 from startover.io.files import digest
-from startover.io.images import ImageFile
 
 READERS: dict[str, Callable[[Path], Listing]] = {
     **{layout: benchmark.read for layout, benchmark in BENCHMARKS.items()},
@@ -24,6 +23,8 @@ READERS: dict[str, Callable[[Path], Listing]] = {
 }
 LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in seconds
 OWN_LAYOUTS = {"table": table.read, "folders": tree.read}  # of users' own photos
+EMBEDDINGS = "embeddings"
+USERS_LAYOUTS = (*OWN_LAYOUTS, EMBEDDINGS)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Dataset:
     sizes: Sizes | None
     skipped: list[Skipped]  # files of the user's that are no readable images
     notes: list[str]
+    named: list[str]  # the ids whose label comes from the naming of a cluster
 
     def images(self) -> list[tuple[str, bool]]:
         """Each distinct image's hash, and whether it is trained on."""
@@ -52,7 +54,7 @@ class Dataset:
         if part == "paths":
             return digest([(entry.path, image) for entry, image in rows])
         if part == "labels":
-            return digest([(entry.id, image, entry.split, entry.label) for entry, image in rows])
+            return digest([*((e.id, image, e.split, e.label) for e, image in rows), *self.named])
         return digest([(entry.id, entry.truth) for entry in self.entries])
 
 
@@ -85,38 +87,51 @@ def load(
 ) -> Dataset:
     """Read a dataset. With `expected` fingerprints, refuse one that has changed since."""
     choices = Choices(unlabelled, literal, columns, hiding=hide is not None)
+    if layout == EMBEDDINGS:
+        found, by_id = embeddings.read(Path(path), choices)
+        entries, skipped = sorted(found.entries), list[Skipped]()
+        hashes = [by_id[entry.id] for entry in entries]
+    else:
+        found, hashes = _images(layout, path, cache, choices)
+        entries, skipped = found.entries, list(found.skipped)
+    named = []
+    if corrections:
+        rows = user_corrections.read(Path(corrections))
+        decided, unused = user_corrections.deciding(rows, entries, hashes, Path(corrections))
+        entries, skipped = user_corrections.correct(entries, decided), skipped + unused
+        kinds = {place: user_corrections.kind(row) for place, row in sorted(decided.items())}
+        named = [entries[p].id for p, kind in kinds.items() if kind == user_corrections.BY_CLUSTER]
+        kept = [p for p in range(len(entries)) if kinds.get(p) != user_corrections.EXCLUDED]
+        entries, hashes = [entries[p] for p in kept], [hashes[p] for p in kept]
+    notes = [*found.notes, *(_contradictions(entries, hashes) if layout in OWN_LAYOUTS else ())]
+    if hide is not None:
+        entries = relabel.hide_labels(entries, hide, split_seed)
+    dataset = Dataset(
+        entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped), notes, named
+    )
+    if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
+        raise UserError(f"{path} changed while the workflow was running. Run it again.")
+    return dataset
+
+
+def _images(
+    layout: str, path: str, cache: str | Path, choices: Choices
+) -> tuple[Listing, list[str]]:
+    """The listing in the order of its ids, and the files' hashes."""
     try:
         own = OWN_LAYOUTS.get(layout)
         found = own(Path(path), choices) if own else READERS[layout](Path(path))
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    refused = too_much_to_read(entry.path for entry in found.entries) if own else {}
-    entries = sorted(entry for entry in found.entries if entry.path not in refused)
-    skipped = [*found.skipped, *map(Skipped._make, refused.items())]
-    hashes = hash_files(
-        [entry.path for entry in entries], Path(cache, f"{digest(path)}.json"), path
-    )
-    if own:  # a benchmark must be whole, but users' folders hold all sorts
-        files = list(map(ImageFile, hashes, (entry.path for entry in entries)))
-        causes = unreadable(files, readable_cache(cache, path))
-        skipped += [Skipped(file.path, causes[file.hash]) for file in files if file.hash in causes]
-        entries = [e for e, image in zip(entries, hashes, strict=True) if image not in causes]
-        hashes = [image for image in hashes if image not in causes]
-        if not entries:
-            raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
-    if corrections:
-        rows = user_corrections.read(Path(corrections))
-        decided, unused = user_corrections.deciding(rows, entries, hashes, Path(corrections))
-        entries, skipped = user_corrections.correct(entries, decided), skipped + unused
-    notes = [*found.notes, *(_contradictions(entries, hashes) if own else ())]
-    if hide is not None:
-        entries = relabel.hide_labels(entries, hide, split_seed)
-    dataset = Dataset(
-        entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped), notes
-    )
-    if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
-        raise UserError(f"{path} changed while the workflow was running. Run it again.")
-    return dataset
+    entries, known = sorted(found.entries), Path(cache, f"{digest(path)}.json")
+    paths = [entry.path for entry in entries]
+    if not own:  # a benchmark must be whole, but users' folders hold all sorts
+        return found._replace(entries=entries), hash_files(paths, known, path)
+    hashes, others = sift(paths, known, readable_cache(cache, path), path)
+    entries, skipped = [e for e in entries if e.path in hashes], (*found.skipped, *others)
+    if not entries:
+        raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
+    return found._replace(entries=entries, skipped=skipped), [hashes[e.path] for e in entries]
 
 
 def _contradictions(entries: list[Entry], hashes: list[str]) -> Iterator[str]:
@@ -129,6 +144,8 @@ def _contradictions(entries: list[Entry], hashes: list[str]) -> Iterator[str]:
 
 def looks_large(layout: str, path: str | None) -> bool:
     """Whether a dataset seems to have 20,000 images or more. This reads none of them."""
+    if layout == EMBEDDINGS and path and os.path.isfile(os.path.expanduser(path)):
+        return os.path.getsize(os.path.expanduser(path)) > LARGE_IMAGES * 1000
     if layout not in OWN_LAYOUTS or not path:
         return layout in BENCHMARKS and BENCHMARKS[layout].sizes.training >= LARGE_IMAGES
     path = os.path.expanduser(path)

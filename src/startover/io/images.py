@@ -4,8 +4,9 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +22,14 @@ CROP_SHARE = 0.875
 LIMITS = {"JPEG": 300, "MPO": 300, "PNG": 300, "TIFF": 300, "HEIF": 210}
 PROGRESSIVE_LIMIT, USUAL_LIMIT = 210, 105
 ALONE_PIXELS = 16e6  # threads read only one larger image at a time
+KEEPING = "STARTOVER_KEEPING"  # a crop's size and a folder, as `keeping` sets them
+KEPT_FROM_BYTES = 200_000  # a smaller file is decoded in a millisecond or two
 
 _one_large_image = threading.Lock()
 
 
 class ImageFile(NamedTuple):
-    hash: str
+    hash: str  # empty where the content is not known
     path: str
 
 
@@ -99,13 +102,62 @@ def decode(
             image = opened.convert("RGB")
         else:
             image = shown.as_shown(file.path, opened, least, profiles=profiles)
-        if file_hash(file.path) != file.hash:
+        if file.hash and file_hash(file.path) != file.hash:
             raise ValueError("changed while the workflow was running; run it again")
     return image
 
 
+@contextmanager
+def keeping(folder: Path, size: int) -> Iterator[None]:
+    """Meanwhile this process and its children decode a large photo once, and keep it reduced."""
+    os.environ[KEEPING] = f"{size} {folder.absolute()}"
+    try:
+        yield
+    finally:
+        os.environ.pop(KEEPING, None)
+
+
+def kept_in() -> tuple[int, Path] | None:
+    size, _, folder = os.environ.get(KEEPING, "").partition(" ")
+    return (int(size), Path(folder)) if size else None
+
+
+def _kept_file(file: ImageFile, size: int) -> Path | None:
+    place = kept_in()
+    with suppress(OSError):
+        if (
+            place
+            and place[0] == size
+            and file.hash
+            and os.path.getsize(file.path) > KEPT_FROM_BYTES
+        ):
+            return place[1] / f"{file.hash}-{size}.npy"
+    return None
+
+
+def reduced(file: ImageFile, least: int, *, upright: bool) -> Image.Image:
+    """The kept copy of a large photo, or else as `decode` gives it."""
+    place = kept_in()
+    if place and upright and _kept_file(file, place[0]):
+        return Image.fromarray(load_pixels(file, place[0], upright=True))
+    return decode(file, upright=upright, least=least)
+
+
 def load_pixels(file: ImageFile, size: int, *, upright: bool, profiles: bool = True) -> np.ndarray:
     """(H, W, 3) uint8 pixels whose shorter side is a seventh longer than a crop of `size`."""
+    kept = _kept_file(file, size) if upright and profiles else None
+    if not kept:
+        return _resized(file, size, upright=upright, profiles=profiles)
+    with suppress(OSError, ValueError, EOFError):
+        return np.load(kept)
+    pixels = _resized(file, size, upright=True, profiles=True)
+    with suppress(OSError):  # a file that is cut short is refused above, and made again
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        np.save(kept, pixels)
+    return pixels
+
+
+def _resized(file: ImageFile, size: int, *, upright: bool, profiles: bool) -> np.ndarray:
     target = int(size / CROP_SHARE)
     image = decode(file, upright=upright, least=target, profiles=profiles)
     shorter = min(image.size)

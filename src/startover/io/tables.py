@@ -20,9 +20,18 @@ def read_table(path: Path) -> pd.DataFrame:
         return pd.read_parquet(path)
 
 
-def write_features(path: Path, ids: Sequence[str], features: np.ndarray) -> None:
+def write_features(
+    path: Path, /, ids: Sequence[str], features: np.ndarray, **more: pd.Series
+) -> None:
     column = pa.FixedSizeListArray.from_arrays(features.reshape(-1), features.shape[1])
-    _write(path, pa.table({"id": pa.array(ids, pa.string()), "feature": column}))
+    texts = {name: pa.array(cells, pa.string()) for name, cells in more.items()}
+    _write(path, pa.table({"id": pa.array(ids, pa.string()), "feature": column} | texts))
+
+
+def write_embeddings(path: Path, rows: pd.DataFrame, features: np.ndarray) -> None:
+    """As the layout `embeddings` reads them. Only a label that was given counts."""
+    label = rows["label"].where(rows["split"] == "labelled")
+    write_features(path, rows["id"].tolist(), features, label=label, path=rows["path"])
 
 
 def read_features(path: Path, ids: Sequence[str]) -> np.ndarray:
@@ -45,7 +54,13 @@ def stack_features(path: Path, files: Sequence[Path], seeds: Sequence[int]) -> N
 def _write(path: Path, table: pa.Table) -> None:
     metadata = {**(table.schema.metadata or {}), FORMAT_KEY: str(FORMAT_VERSION)}
     with atomic(path) as temporary:
-        pq.write_table(table.replace_schema_metadata(metadata), temporary)
+        # Features neither repeat nor shrink, and trying takes most of the time.
+        plain = (
+            {"use_dictionary": False, "compression": "none"}
+            if "feature" in table.schema.names
+            else {}
+        )
+        pq.write_table(table.replace_schema_metadata(metadata), temporary, **plain)
 
 
 def stack_tables(paths: Sequence[Path], column: str, values: Sequence[int]) -> pd.DataFrame:

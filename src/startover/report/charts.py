@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-MAP_POINTS = 2_500
+from startover.clustering.arrays import nearest
+
+MAP_POINTS, LANDMARKS = 2_500, 400
 MAP_SIZE = (1000, 560)
 PLOT = (44, 12, 344, 148)  # left, top, right, bottom
 MOST_POINTS = 200
@@ -27,13 +28,23 @@ def feature_map(images: pd.DataFrame, features: np.ndarray) -> pd.DataFrame:
     rows = np.sort(np.random.default_rng(0).permutation(len(images))[:MAP_POINTS])
     places = np.zeros((len(rows), 2))
     if len(rows) > 3 and features[rows].std(axis=0).max() > 1e-6:
-        reduced = PCA(min(32, *features[rows].shape), random_state=0).fit_transform(features[rows])
-        places = TSNE(
-            perplexity=min(30, len(rows) / 4), max_iter=500, random_state=0
-        ).fit_transform(reduced)
+        places = _layout(features[rows])
     unit = (places - places.min(axis=0)) / np.ptp(places, axis=0).clip(1e-9)
     x, y = ((0.03 + 0.94 * unit) * MAP_SIZE).round(1).T
     return images.iloc[rows].assign(x=x, y=y)
+
+
+def _layout(features: np.ndarray) -> np.ndarray:
+    """t-SNE places a few landmarks, which is quick. Other rows lie between their nearest ones."""
+    landmarks = features[np.random.default_rng(0).permutation(len(features))[:LANDMARKS]]
+    options = {"max_iter": 350, "random_state": 0, "angle": 0.8}
+    start = "pca" if features.shape[1] > 1 else "random"
+    places = TSNE(perplexity=min(15, len(landmarks) / 4), init=start, **options).fit_transform(
+        landmarks
+    )
+    near, cosines = nearest(features, 3, landmarks)
+    weights = (1.001 - cosines) ** -3.0
+    return np.einsum("nk,nkd->nd", weights / weights.sum(axis=1, keepdims=True), places[near])
 
 
 def line_chart(title: str, across: str, lines: Mapping[str, pd.Series]) -> Chart | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from startover.clustering.arrays import class_means, unit
 from startover.clustering.doubt import doubtful
 
 THUMBNAILS = 5_000  # in all, so that the file stays small however many images there are
@@ -21,15 +22,12 @@ class Gallery:
     doubtful: pd.DataFrame
     selected: pd.DataFrame  # with `rounds`, the set of those that took the image
     selected_in_all: int
-    nearest: tuple[str, float]  # another known class, and the cosine between the means
+    nearest: tuple[str, float] | None  # another known class, and the cosine between the means
     commonest: list[tuple[str, float]] = field(default_factory=list)  # true classes and shares
 
 
 def _means(features: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    sums = (
-        pd.DataFrame(features, copy=False).groupby(groups).sum().reindex(range(count), fill_value=0)
-    )
-    return sums.to_numpy() / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+    return unit(class_means(features, groups, count))
 
 
 def _spread(picks: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -56,27 +54,33 @@ def galleries(
     closeness = _means(pretrained, clusters, len(means)) @ known.T
     closeness[np.diag_indices(len(names))] = -1
     images = images.assign(typicality=np.einsum("nd,nd->n", features, means[clusters]))
-    found = images[images["split"] == "unlabelled"]
+    found = images[(images["split"] == "unlabelled") & ~images["outlier"]]
     found = found.assign(confidence=found["confidence"].fillna(found["typicality"]))
     found = found.assign(doubtful=doubtful(found))
     taken = selections.groupby(["cluster", "id"])["round"].agg(set).rename("rounds").reset_index()
     taken = taken.merge(images[["id", "path", "hash"]])
-    most = int(np.clip(THUMBNAILS // (2 * found["cluster"].nunique()), LEAST_TYPICAL, MOST_TYPICAL))
+    most = int(
+        np.clip(THUMBNAILS // max(1, 2 * found["cluster"].nunique()), LEAST_TYPICAL, MOST_TYPICAL)
+    )
     result = []
     for cluster in found["cluster"].value_counts().index:
         members, picks = found[found["cluster"] == cluster], taken[taken["cluster"] == cluster]
-        nearest, shares = closeness[cluster].argmax(), members["truth"].value_counts(normalize=True)
+        shares, distinct = (
+            members["truth"].value_counts(normalize=True),
+            members["duplicate_of"].isna(),
+        )
+        nearest = closeness[cluster].argmax() if len(names) else None
         result.append(
             Gallery(
                 cluster,
                 names.get(cluster),
                 len(members),
                 int(members["doubtful"].sum()),
-                members[~members["doubtful"]].nlargest(most, "typicality"),
+                members[~members["doubtful"] & distinct].nlargest(most, "typicality"),
                 members[members["doubtful"]].nsmallest(most // 2, "confidence"),
                 _spread(picks, most // 2),
                 len(picks),
-                (names[nearest], float(closeness[cluster, nearest])),
+                None if nearest is None else (names[nearest], float(closeness[cluster, nearest])),
                 [(str(name), share) for name, share in shares.head(3).items()],
             )
         )

@@ -7,8 +7,8 @@ from pathlib import Path
 from startover.backbone.shards import EARLIER_CODES, bank_name
 from startover.io.files import writing
 from startover.runs import records
-from startover.runs.facts import cropper_of
-from startover.runs.paths import BACKBONES, BANKS, RESULTS, absolute, backbone_folder
+from startover.runs.facts import backbone_of, cropper_of
+from startover.runs.paths import BACKBONES, BANKS, PIXELS, RESULTS, absolute, backbone_folder
 from startover.runs.settings import Settings
 
 
@@ -29,15 +29,15 @@ def clean(settings: Settings) -> str:
 
 
 def _unused(settings: Settings) -> Iterator[tuple[str, list[Path]]]:
-    results, banks = Path(RESULTS), Path(BANKS)
-    backbones = {Path(backbone_folder(settings.backbone, settings.image_size))}
+    results, banks, key = Path(RESULTS), Path(BANKS), backbone_of(settings).key
+    backbones = {Path(backbone_folder(key, settings.image_size))}
     needed = {"_receipts"}
     for name, dataset in settings.datasets.items():
         cropper = cropper_of(settings, dataset)
         if (results / name).is_dir():  # even an unfinished bank is of use to the next run
-            needed.add(bank_name(settings.backbone, cropper))
+            needed.add(bank_name(key, cropper))
         if (results / name).is_dir() and not _is_converted(results / name):
-            needed |= {bank_name(settings.backbone, cropper, code) for code in EARLIER_CODES}
+            needed |= {bank_name(key, cropper, code) for code in EARLIER_CODES}
     for record in filter(None, map(records.load, results.glob("*/bank/*/logs/bank.json"))):
         needed.add(record["settings"]["bank_name"])
         backbones |= {Path(file).parent for file in record["inputs"]}
@@ -45,6 +45,7 @@ def _unused(settings: Settings) -> Iterator[tuple[str, list[Path]]]:
         ours = (each for each in banks.glob("*-*-" + "[0-9a-f]" * 12) if each.name not in needed)
         yield "banks that no result uses", list(ours)
     yield "backbones that no result uses", list(set(Path(BACKBONES).glob("*")) - backbones)
+    yield "reduced photos and thumbnails, which are made again when needed", [Path(PIXELS)]
     yield "step folders of version 0.3", [*results.glob("*/steps"), banks / "_receipts"]
 
 

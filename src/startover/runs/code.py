@@ -71,9 +71,9 @@ def _file(module: str) -> Path:
     return PACKAGE.parent / f"{module.replace('.', '/')}.py"
 
 
-def _template(module: str) -> str | None:
-    page = _file(module).with_suffix(".html")
-    return page.read_text("utf-8") if page.exists() else None
+def _template(module: str) -> list[str]:
+    pages = (_file(module).with_suffix(suffix) for suffix in (".html", ".css"))
+    return [page.read_text("utf-8") for page in pages if page.exists()]
 
 
 @cache

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from startover.backbone.shards import BANK_VERSION, bank_name
+from startover.backbone.spec import LIGHT, Backbone, Traits
 from startover.clustering.neighbour_count import usual_neighbours
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
-from startover.datasets.survey import OWN_LAYOUTS, Survey
+from startover.datasets.survey import EMBEDDINGS, USERS_LAYOUTS, Survey
 from startover.errors import UserError
 from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder
 from startover.runs.settings import DatasetSettings, Settings, check_settings
@@ -31,10 +32,18 @@ def location(name: str, dataset: DatasetSettings) -> dict[str, Any]:
     return found | {"layout": dataset.layout, "path": path, "cache": CACHE}
 
 
+def backbone_of(settings: Settings) -> Backbone:
+    """`int8: auto` rounds only what has been measured, and never for the paper's methods."""
+    measured = (settings.backbone, settings.weights, settings.method) == (LIGHT, None, "discover")
+    int8 = measured if settings.int8 == "auto" else settings.int8
+    weights = settings.weights and absolute(settings.weights)
+    return Backbone(settings.backbone, settings.image_size, weights, int8)
+
+
 def cropper_of(settings: Settings, dataset: DatasetSettings) -> dict[str, Any]:
     flip = dataset.layout != "digits" if dataset.flip is None else dataset.flip
     # The published benchmarks ignore EXIF rotation.
-    return {"size": settings.image_size, "flip": flip, "upright": dataset.layout in OWN_LAYOUTS}
+    return {"size": settings.image_size, "flip": flip, "upright": dataset.layout in USERS_LAYOUTS}
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Facts:
     name: str
     settings: Settings
     survey: Survey
+    traits: Traits  # of the backbone
 
     def __post_init__(self) -> None:
         path, layout, survey = self.path, self.layout, self.survey
@@ -53,8 +63,6 @@ class Facts:
                 f"{path} is not all of {layout}: it has {survey.shortfall}. Unpack the download "
                 "again or, to run on a subset, give the dataset another name."
             )
-        if not survey.labelled:
-            raise UserError(f"{path} has no labelled image. Label some images of each known class.")
         if not survey.unlabelled:
             advice = "Leave the label of some empty"
             if layout == "folders":
@@ -113,6 +121,30 @@ class Facts:
         return self.dataset.classes or self.survey.classes or 0
 
     @property
+    def embedded(self) -> bool:
+        """Whether the dataset brings its own features."""
+        return self.layout == EMBEDDINGS
+
+    @property
+    def discover_rounds(self) -> int:
+        return self.settings.discover_rounds if self.traits.foldable else 0
+
+    def check_trainable(self) -> None:
+        """Refuse the paper's methods where they cannot run."""
+        others = "The methods discover and kmeans can run."
+        if self.embedded:
+            raise UserError(f"The paper's methods train on images, not on {self.path}. {others}")
+        if not self.traits.foldable:
+            raise UserError(
+                f"The paper's methods train the last block of a plain ViT whose feature is its CLS "
+                f"token, and '{self.backbone}' is none. {others}"
+            )
+        if not self.survey.labelled:
+            raise UserError(
+                f"{self.path} has no labelled image, which the paper's methods need. {others}"
+            )
+
+    @property
     def neighbours(self) -> Any:
         if given := self._setting("neighbours"):
             return min(given, self.size - 1)
@@ -148,8 +180,12 @@ class Facts:
         return self.strategy != "unconstrained"
 
     @property
+    def backbone_key(self) -> str:
+        return backbone_of(self.settings).key
+
+    @property
     def bank_name(self) -> str:
-        return bank_name(self.backbone, self.cropper, BANK_VERSION)
+        return bank_name(self.backbone_key, self.cropper, BANK_VERSION)
 
     @property
     def bank(self) -> str:
@@ -157,7 +193,9 @@ class Facts:
 
     def bank_jobs(self, crops: str) -> int:
         """How many jobs make the `centre` crops, or the `other` ones."""
-        views = 0 if not self.banked else 1 if crops == "centre" else self.views - 1
+        views = (
+            0 if self.embedded or not self.banked else 1 if crops == "centre" else self.views - 1
+        )
         return min(math.ceil(self.size * views / VIEWS_PER_BANK_JOB), MOST_BANK_JOBS)
 
     @property
@@ -165,5 +203,5 @@ class Facts:
         """Where a stage finds the views, as `backbone.source` takes it."""
         if self.banked:
             return {"bank": self.bank, "views": self.views, "window_gb": self.window_gb}
-        vit = f"{backbone_folder(self.backbone, self.image_size)}/vit.safetensors"
+        vit = f"{backbone_folder(self.backbone_key, self.image_size)}/vit.safetensors"
         return {"vit": vit, "cropper": self.cropper, "root": self.root}

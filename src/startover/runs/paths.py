@@ -7,6 +7,7 @@ from typing import Any
 RESULTS = "results"
 BACKBONES, BANKS, PAPER = (f"{RESULTS}/{name}" for name in ("_backbones", "_banks", "_paper"))
 CACHE = ".snakemake/startover"  # of the images' hashes; losing it costs only time
+PIXELS = f"{CACHE}/pixels"  # large photos reduced, and thumbnails
 
 # The settings that a path may change, as in simgcd_sel/gamma-0.5/neighbours-10, in this order.
 OF_BASELINE = ("classes", "baseline_epochs")

@@ -7,14 +7,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from startover.backbone.spec import Traits
 from startover.datasets import assignments
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.classes import overview
-from startover.datasets.survey import OWN_LAYOUTS, Dataset, Survey, load, looks_large, survey
+from startover.datasets.survey import (
+    EMBEDDINGS,
+    USERS_LAYOUTS,
+    Dataset,
+    Survey,
+    load,
+    looks_large,
+    survey,
+)
 from startover.errors import UserError, listed, suggest
 from startover.io.files import digest
 from startover.runs import disk
-from startover.runs.facts import Facts, location
+from startover.runs.facts import Facts, backbone_of, location
 from startover.runs.paths import absolute
 from startover.runs.settings import check_settings
 from startover.runtime.progress import NEWS, log
@@ -77,15 +86,26 @@ class Project:
 
     def facts(self, name: str, **changes: Any) -> Facts:
         if f"survey {name}" not in self.known:
+            self.must_download(name)
+            self._traits(name)  # a mistyped backbone is named before the images are read
             found = survey(self._read(name), self.settings.datasets[name].layout)
             self._remember(f"survey {name}", asdict(found))
             if found.shortfall:
                 log.warning(f"'{name}' is a subset, not a benchmark: {found.shortfall}.")
         changes.pop("from_round", None)  # of a path, but no setting
         if (key := json.dumps([name, changes], sort_keys=True)) not in self._facts:
-            facts = Facts(name, self.settings, Survey(**self.known[f"survey {name}"]))
+            facts = Facts(
+                name, self.settings, Survey(**self.known[f"survey {name}"]), self._traits(name)
+            )
             self._facts[key] = facts.varied(**changes) if changes else facts
         return self._facts[key]
+
+    def _traits(self, name: str) -> Traits:
+        if self.settings.datasets[name].layout == EMBEDDINGS:
+            return Traits(0, 0)
+        if "traits" not in self.known:
+            self._remember("traits", backbone_of(self.settings).traits())
+        return Traits(*self.known["traits"])
 
     def own_clusters(self, name: str, baseline: str, seed: int) -> dict[str, Any]:
         """The `fingerprint` and the number of `classes` of a user's own baseline."""
@@ -110,7 +130,7 @@ class Project:
                 log.warning(f"Files of '{name}' that are left out:{listed(skipped)}")
             if found.notes:
                 log.warning(f"About the classes of '{name}':{listed(found.notes)}")
-            if self.settings.datasets[name].layout in OWN_LAYOUTS:
+            if self.settings.datasets[name].layout in USERS_LAYOUTS:
                 classes = overview(entry.label for entry in found.entries)
                 log.log(NEWS, f"The known classes, and their labelled images: {classes or 'none'}")
         return self._datasets[name]

@@ -12,7 +12,7 @@ def settings_behind(files: Iterable[Path]) -> dict[str, Any]:
     """With the defaults and the estimates worked out."""
     used: dict[str, Any] = {}
     for record in history(files):
-        used |= record["settings"] | record["estimated"]
+        used |= record["settings"] | record["settings"].get("tuning", {}) | record["estimated"]
         used |= {"classes_estimated": True} if record["estimated"] else {}
     names = [*Settings.model_fields, *DatasetSettings.model_fields, "classes_estimated"]
     return {name: used[name] for name in names if used.get(name) is not None}

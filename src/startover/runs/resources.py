@@ -33,6 +33,15 @@ def search_minutes(facts: Facts) -> float:
     return facts.size**2 / PAIRS_PER_MINUTE["cpu" if facts.device == "cpu" else "gpu"]
 
 
+def features_megabytes(facts: Facts) -> float:
+    """Libraries, and a few copies of the features."""
+    return 2000 + facts.size / 50
+
+
+def network_megabytes(facts: Facts) -> float:
+    return 4000 + features_megabytes(facts)
+
+
 def training_megabytes(facts: Facts) -> int:
     """Libraries, a network and a CPU's window in each process, and a few copies of the features."""
     window = facts.window_gb if facts.device == "cpu" and facts.window_gb != "auto" else 0

@@ -9,14 +9,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.errors import UserError, listed, suggest
 from startover.runs.installation import WORKFLOW_ROOT
+from startover.tuning import PAPER, Tuning
 
 Count = Annotated[int, Field(ge=1, le=100_000, description="a whole number from 1 to 100,000")]
 DatasetName = Annotated[str, Field(pattern=r"^[^\W_][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+Temperature = Annotated[float, Field(ge=0.001, description="a number of at least 0.001")]
+Weight = Annotated[float, Field(ge=0, description="a number of at least 0")]
 Views = Annotated[int, Field(ge=1, le=1024)] | Literal["live"]
-LAYOUTS = ("table", "folders", "digits", *BENCHMARKS)
+LAYOUTS = ("table", "folders", "embeddings", "digits", *BENCHMARKS)
 PAPER_SETTINGS = {"block_lr", "gamma", "rounds", "strategy", "round_loss"}  # not `discover`'s
 PAPER_SETTINGS |= {"precision", "baseline_epochs", "round_epochs", "retrain_epochs"}
+PAPER_SETTINGS |= set(Tuning._fields)
 
 
 def setting(default: Any, meaning: str, allowed: str | None = None, **limits: Any) -> Any:
@@ -72,7 +76,7 @@ class DatasetSettings(_Recipe):
     layout: str = Field(
         pattern=f"^({'|'.join(LAYOUTS)})$", description=f"one of {', '.join(LAYOUTS)}"
     )
-    path: str | None = Field(default=None, description="the dataset's folder or CSV file")
+    path: str | None = Field(default=None, description="the dataset's folder or file")
     classes: Annotated[int, Field(ge=2)] | Literal["auto"] | None = Field(
         default=None, description="the number of classes, old plus new, or auto"
     )
@@ -102,9 +106,17 @@ class DatasetSettings(_Recipe):
 class Settings(_Section):
     backbone: str = setting(
         "vit_base_patch16_224.dino",
-        "a timm DINO or DINOv2 ViT",
-        "the name of a timm model",
-        pattern=r"^\w[\w.-]*$",
+        "any timm model, or hf-hub:OWNER/NAME",
+        "the name of a timm model, or hf-hub:OWNER/NAME",
+        pattern=r"^(\w[\w.-]*|hf[-_]hub:[\w.-]+/[\w.-]+(@[\w.-]+)?)$",
+    )
+    weights: str | None = setting(
+        None, "a safetensors file, in place of the published weights", "a file, or null"
+    )
+    int8: bool | Literal["auto"] = setting(
+        False,
+        "whether a CPU runs the frozen blocks in 8 bits, which is quicker",
+        "true, false or auto",
     )
     image_size: int = setting(
         224,
@@ -150,7 +162,7 @@ class Settings(_Section):
         "discover, simgcd, simgcd_all or simgcd_sel",
     )
     discover_rounds: int = setting(
-        3,
+        2,
         "how often `discover` starts over; 0 trains nothing",
         "a whole number from 0 to 20",
         ge=0,
@@ -185,6 +197,23 @@ class Settings(_Section):
     round_loss: Literal["both", "supcon", "ce"] = setting(
         "both", "or, as in its Table 5, supcon or ce alone", "both, supcon or ce"
     )
+    batch_size: int = setting(
+        PAPER.batch_size, "images in a step", "a whole number from 2 to 8192", ge=2, le=8192
+    )
+    head_lr: Weight = setting(PAPER.head_lr, "the heads' learning rate")
+    supervised_weight: Share = setting(
+        PAPER.supervised_weight, "the supervised terms' share of a baseline's loss", "from 0 to 1"
+    )
+    ce_weight: Weight = setting(PAPER.ce_weight, "the paper's lambda, in a round's loss")
+    supcon_temperature: Temperature = setting(PAPER.supcon_temperature, "of SupCon")
+    contrastive_temperature: Temperature = setting(
+        PAPER.contrastive_temperature, "of the self-supervised contrastive term"
+    )
+    student_temperature: Temperature = setting(PAPER.student_temperature, "of the classifier")
+    teacher_start_temperature: Temperature = setting(
+        PAPER.teacher_start_temperature, "of SimGCD's teacher, at first"
+    )
+    teacher_temperature: Temperature = setting(PAPER.teacher_temperature, "and from epoch 30 on")
     paper_datasets: Annotated[list[str], Field(min_length=1)] | Literal["auto"] = setting(
         "auto",
         "those in the tables; auto: the ones that you added, or else the paper's",

@@ -31,6 +31,13 @@ def automatic_gamma(counts: np.ndarray, cap: int) -> tuple[float, int]:
     return float((above - 1 + (omega - low) / (high - low)) / (len(ordered) - 1)), omega
 
 
+def settle_omega(counts: np.ndarray, gamma: float | str, cap: int) -> tuple[float, int]:
+    """The quantile, with `auto` worked out, and its omega."""
+    if gamma == "auto":
+        return automatic_gamma(counts, cap)
+    return float(gamma), omega_for(counts, float(gamma), cap)
+
+
 def first_of_each(clusters: np.ndarray, order: np.ndarray, omega: int | np.ndarray) -> np.ndarray:
     """Of the rows in `order`, the first `omega` or `omega[cluster]` of each cluster in turn."""
     grouped = order[np.argsort(clusters[order], kind="stable")]

@@ -34,7 +34,7 @@ def nearest_neighbours(features: np.ndarray, k: int, *, gpu: bool = True) -> Nei
     faiss proposes candidates, which are ranked again in float64. That makes the answer the
     same on every device, also among duplicates, which faiss orders as it likes.
     """
-    count = len(features)
+    features, k, count = np.asarray(features), int(k), len(features)
     if not 0 < k < count:
         raise ValueError(f"k must lie between 1 and {count - 1}, but is {k}")
     unit = np.ascontiguousarray(features / np.linalg.norm(features, axis=1, keepdims=True), "f4")

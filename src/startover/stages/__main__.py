@@ -53,15 +53,16 @@ def launch(
     run = _load(stage)
     names = inspect.signature(run).parameters
     defaults = {key: value for key, value in (given | decided).items() if key in names}
+    found = read_json(estimate) if estimate else {}
+    defaults |= {key: found[key] for key in found if defaults.get(key) == "auto"}
     typed = _parse(stage, run, defaults, [*options, *(["--out", str(out)] if out else [])])
     decided |= {key: value for key, value in typed.items() if key in decided}
     folder, code = typed["out"], code_digest(stage)
     log_file = _start(folder, given.get("step", stage), code)
     if given.get("code", code) != code:
         raise UserError("This stage's code has changed since the run was planned. Run again.")
-    found = read_json(estimate) if estimate else {}
     estimated = {key: found[key] for key in found if decided.get(key) == "auto"}
-    notes = run(**defaults | {key: estimated[key] for key in estimated if key in names} | typed)
+    notes = run(**defaults | typed)
     files = [value for key, value in typed.items() if key != "out"] + [estimate, after]
     inputs = [f for each in files for f in _listed(each) if isinstance(f, Path)]
     record = {"stage": stage, "code": code, "settings": decided, "estimated": estimated}

@@ -7,18 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from startover.clustering.whitening import class_means, unit
+from startover.backbone.features import extract
+from startover.backbone.folded import Blend, load_block
+from startover.backbone.source import open_once
+from startover.clustering.arrays import class_means, unit
 from startover.datasets.manifest import training_rows, with_selection
-from startover.io.tables import read_features, read_table, write_table
+from startover.io.tables import read_features, read_table, write_features, write_table
+from startover.runtime.devices import choose_device
 from startover.selection.choice import first_of_each
-from startover.stages.features import run as extract_features
 from startover.stages.group import run as group_features
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.schedule import steps_per_epoch
 
 LAST_SHARE = 0.7  # of each cluster, which the last round trains on; earlier ones take less
-STEPS, LEAST_EPOCHS = 60, 5
-RATE = 0.002  # of a tensor's own length, in a training of STEPS steps
+STEPS, LEAST_EPOCHS = 40, 2
+RATE = 0.004  # of a tensor's own length, in a training of STEPS steps
 
 
 def run(
@@ -36,19 +39,22 @@ def run(
     seed: int,
     round: int,
 ) -> None:
-    rows, share = training_rows(labels), LAST_SHARE * (round + 0.5) / (discover_rounds + 0.5)
-    selection = surest(read_table(predictions)[rows["split"] == "unlabelled"], share)
-    write_table(out / "selection.parquet", selection)
-    rows = with_selection(rows, selection).query("class_index >= 0")
-    pretrained = read_features(features, rows["id"].tolist())
+    rows, judged = training_rows(labels), read_table(predictions)
+    usable = ~(judged["outlier"] | judged["suspect"]) & judged["duplicate_of"].isna()
+    share = LAST_SHARE * (round + 0.5) / (discover_rounds + 0.5)
+    selection = surest(judged[usable & (rows["split"] == "unlabelled")], share)
+    write_table(out / "selection.parquet", selection[["id", "cluster", "confidence"]])
+    taught = with_selection(rows, selection)[usable].query("class_index >= 0")
+    pretrained = read_features(features, taught["id"].tolist())
     centred = pretrained - pretrained.mean(axis=0)
-    prototypes = unit(class_means(centred, rows["class_index"].to_numpy(), classes))
-    recipe = Recipe("adapter", {}, classes, *schedule(len(rows)), [seed, round])
-    Training(out, start, rows, source, recipe, prototypes=prototypes).run(device)
-    model = out / MODEL
-    extract_features(
-        out=out, labels=labels, model=model, source=source, device=device, averaged=averaged
+    prototypes = unit(class_means(centred, taught["class_index"].to_numpy(), classes))
+    recipe = Recipe("adapter", {}, classes, *schedule(len(taught)), [seed, round])
+    Training(out, start, taught, source, recipe, prototypes=prototypes).run(device)
+    blend = Blend(load_block(start), load_block(out / MODEL))
+    found = extract(
+        blend, open_once(source, rows, choose_device(device), averaged), averaged=averaged
     )
+    write_features(out / "features.parquet", rows["id"].tolist(), found)
     group_features(
         out=out, labels=labels, features=out / "features.parquet", classes=classes, seed=seed
     )

@@ -16,7 +16,7 @@ def run(
     vit: Path,
     bank: str,
     root: str,
-    backbone: str,
+    backbone_key: str,
     cropper: dict[str, Any],
     views: int | None = None,
     part: int,
@@ -30,7 +30,7 @@ def run(
     numbers = list(range(1, views)) if views else [0]
     # Validation images come last, so that a training reads past none of them.
     files = files_of(mine.sort_values("trained", ascending=False, kind="stable"), root)
-    complete(Path(bank), dict.fromkeys(files, numbers), backbone, vit, cropper, device)
+    complete(Path(bank), dict.fromkeys(files, numbers), backbone_key, vit, cropper, device)
     shards, places, _ = locate(Path(bank), mine["hash"].tolist(), views or 1)
     (out / "ready").touch()
     used = (shards[number].path for number in set(places[:, numbers].ravel().tolist()))

@@ -8,6 +8,7 @@ import pandas as pd
 from startover.datasets.manifest import training_rows
 from startover.io.tables import read_table
 from startover.training.job import Recipe, Training
+from startover.tuning import Tuning
 
 
 def run(
@@ -20,6 +21,7 @@ def run(
     block_lr: float,
     processes: int,
     precision: str,
+    tuning: dict[str, Any],
     seed: int,
     classes: int = 0,
     entropy_weight: float = 0,
@@ -28,7 +30,15 @@ def run(
 ) -> None:
     options = objective_options(baseline, entropy_weight)
     recipe = Recipe(
-        baseline, options, classes, baseline_epochs, block_lr, [seed], processes, precision
+        baseline,
+        options,
+        classes,
+        baseline_epochs,
+        block_lr,
+        [seed],
+        processes,
+        precision,
+        Tuning(**tuning),
     )
     rows, validation = training_rows(labels), validation_rows(labels, baseline)
     Training(out, start, rows, source, recipe, validation).run(device)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from startover.datasets.manifest import class_names, training_rows
+from startover.datasets.manifest import FLAGS, class_names, training_rows
 from startover.io.tables import read_table, stack_tables, write_table
 from startover.runs.records import history
 
@@ -16,6 +16,8 @@ def run(*, out: Path, manifest: Path, predictions: list[Path], seeds: list[int])
     table = stack_tables(predictions, "seed", seeds).merge(rows[["id", "path"]], how="left")
     table["label"] = table["cluster"].map(class_names(rows))
     columns = ["seed", "id", "path", "cluster", "label", "confidence"]
+    if "outlier" in table:
+        table["label"], columns = table["label"].where(~table["outlier"]), columns + FLAGS
     write_table(out / "predictions.parquet", table[columns])
 
     earlier = pd.DataFrame(history([manifest, *predictions]))

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pandas as pd
+from scipy.special import expit
 
-from startover.clustering.count import estimate_count
+from startover.clustering.grouping import estimate_count
 from startover.clustering.neighbour_count import usual_neighbours
 from startover.datasets.manifest import training_rows
 from startover.io.files import write_json
@@ -14,11 +15,14 @@ from startover.runtime.progress import NEWS, log
 
 def run(*, out: Path, labels: Path, features: Path) -> None:
     rows = training_rows(labels)
-    known = rows["class_index"].to_numpy()
-    found = estimate_count(read_features(features, rows["id"].tolist()), known)
-    log.log(NEWS, f"about {found.classes} classes, of which {known.max() + 1} have labels")
-    curve = pd.DataFrame({"classes": found.candidates, "agreement": found.agreement})
-    write_table(out / "counts.parquet", curve)
-    neighbours = usual_neighbours(len(rows), found.classes)
-    summary = {"classes": found.classes, "neighbours": neighbours, "by_size": found.by_size}
-    write_json(out / "count.json", summary)
+    known, named = rows["class_index"].to_numpy(), rows["named"].to_numpy()
+    classes, hierarchy = estimate_count(read_features(features, rows["id"].tolist()), known, named)
+    log.log(NEWS, f"about {classes} classes, of which {known.max() + 1} have labels")
+    merges = [
+        (level.size - earlier, expit(odds))
+        for level in hierarchy.levels
+        for earlier, odds in enumerate(level.odds)
+    ]
+    write_table(out / "counts.parquet", pd.DataFrame(merges, columns=["classes", "merge_chance"]))
+    neighbours = usual_neighbours(len(rows), classes)
+    write_json(out / "count.json", {"classes": classes, "neighbours": neighbours})

@@ -8,8 +8,12 @@ from startover.io.tables import read_features, write_table
 from startover.io.tensors import read_tensors
 
 
-def run(*, out: Path, labels: Path, model: Path, features: Path) -> None:
+def run(
+    *, out: Path, labels: Path, model: Path, features: Path, student_temperature: float
+) -> None:
     rows = training_rows(labels)
     prototypes = read_tensors(model, "prototypes")[""]
-    clusters, confidences = classify(read_features(features, rows["id"].tolist()), prototypes)
+    clusters, confidences = classify(
+        read_features(features, rows["id"].tolist()), prototypes, student_temperature
+    )
     write_table(out / "predictions.parquet", predictions_table(rows, clusters, confidences))

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from startover.clustering.matching import matched
-from startover.datasets.manifest import class_names, training_rows
+from startover.datasets.manifest import FLAGS, class_names, training_rows, with_flags
 from startover.evaluation.accuracy import accuracy, purity
 from startover.io.files import atomic, read_json
 from startover.io.tables import read_features, read_table
-from startover.report.charts import feature_map, training_charts
+from startover.report.charts import MAP_SIZE, PLOT, feature_map, training_charts
 from startover.report.galleries import galleries
 from startover.report.page import render
 from startover.runs.provenance import settings_behind
@@ -34,6 +34,7 @@ def run(
     numbers: Path | None = None,
     cropper: dict[str, Any],
     about: dict[str, Any],
+    embedded: bool = False,
 ) -> None:
     def table(path: Path | None, *columns: str) -> pd.DataFrame:
         found = read_table(path) if path else pd.DataFrame(columns=list(columns))
@@ -41,7 +42,8 @@ def run(
 
     rows, hidden = training_rows(manifest), table(truth, "id", "truth")
     names = class_names(rows)
-    assigned = table(predictions)[["id", "cluster", "confidence"]]
+    rows = rows.assign(hash="") if embedded else rows  # it is the feature's, and not the image's
+    assigned = with_flags(table(predictions))[["id", "cluster", "confidence", *FLAGS]]
     images = rows.merge(assigned).merge(hidden, how="left")
     vectors, plain = (read_features(path, images["id"].tolist()) for path in (features, pretrained))
     picked = table(selections, "id", "cluster", "round")
@@ -50,11 +52,15 @@ def run(
     results["After it" if before else about["method"]] = assigned
     page = render(
         galleries(images, vectors, plain, names, picked),
+        {"outliers": images[images["outlier"]], "suspects": images[images["suspect"]]},
+        copies=images["duplicate_of"].count(),
         numbers=read_json(numbers)["numbers"] if numbers else range(images["cluster"].max() + 1),
         upright=cropper["upright"],
         about=about | {"settings": settings_behind([predictions])},
         classes=images["cluster"].nunique(),
         labelled=int((rows["split"] == "labelled").sum()),
+        map_size=MAP_SIZE,
+        plot=PLOT,
         points=feature_map(images, vectors),
         rounds=summaries,
         charts=training_charts(table(losses), summaries),

@@ -7,6 +7,7 @@ from startover.datasets.manifest import training_rows, with_selection
 from startover.io.tables import read_table
 from startover.stages.baseline import objective_options, validation_rows
 from startover.training.job import Recipe, Training
+from startover.tuning import Tuning
 
 
 def run(
@@ -21,6 +22,7 @@ def run(
     block_lr: float,
     processes: int,
     precision: str,
+    tuning: dict[str, Any],
     seed: int,
     classes: int = 0,
     entropy_weight: float = 0,
@@ -30,7 +32,15 @@ def run(
     """The model `reusable` is copied if it comes from the very same training."""
     options = objective_options(baseline, entropy_weight)
     recipe = Recipe(
-        baseline, options, classes, retrain_epochs, block_lr, [seed], processes, precision
+        baseline,
+        options,
+        classes,
+        retrain_epochs,
+        block_lr,
+        [seed],
+        processes,
+        precision,
+        Tuning(**tuning),
     )
     rows = with_selection(training_rows(labels), read_table(selected))
     validation = validation_rows(labels, baseline)

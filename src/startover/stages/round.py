@@ -12,6 +12,7 @@ from startover.io.tables import read_table
 from startover.selection.choice import first_of_each
 from startover.stages.features import run as extract_features
 from startover.training.job import MODEL, Recipe, Training
+from startover.tuning import Tuning
 
 
 def run(
@@ -31,6 +32,7 @@ def run(
     round_loss: str,
     processes: int,
     precision: str,
+    tuning: dict[str, Any],
 ) -> None:
     omega = read_json(summary)["omega"]
     rows = round_rows(training_rows(labels), read_table(selection), omega, seed)
@@ -44,6 +46,7 @@ def run(
         seeds,
         processes,
         precision,
+        Tuning(**tuning),
     )
     Training(out, start, rows, views_of_round(source, round), recipe).run(device)
     extract_features(out=out, labels=labels, model=out / MODEL, source=source, device=device)

@@ -10,7 +10,7 @@ from startover.errors import UserError
 from startover.io.files import read_json, write_json
 from startover.io.tables import read_table, write_table
 from startover.runtime.progress import log
-from startover.selection.choice import agreement_counts, automatic_gamma, omega_for, select
+from startover.selection.choice import agreement_counts, select, settle_omega
 
 
 def run(
@@ -34,11 +34,7 @@ def run(
     table = read_table(scores)
     clusters = table["cluster"].to_numpy()
     counts = agreement_counts(clusters, table["corrected"].to_numpy(), new)
-    if gamma == "auto" and not first:
-        quantile, omega = automatic_gamma(counts, cap)
-    else:
-        quantile = read_json(first)["gamma"] if first else float(gamma)
-        omega = omega_for(counts, quantile, cap)
+    quantile, omega = settle_omega(counts, read_json(first)["gamma"] if first else gamma, cap)
     raised, omega = omega == 0, max(omega, 1)
     rows = select(clusters, table["score"].to_numpy(), table["support"].to_numpy(), new, omega)
     if not constrained:  # omega is then only the number of images that an old class gives

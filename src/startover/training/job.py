@@ -30,6 +30,7 @@ from startover.training.network import (
 )
 from startover.training.objectives import OBJECTIVES
 from startover.training.parallel import run_on_each, share
+from startover.tuning import PAPER, Tuning
 
 MODEL, LOSSES = "model.safetensors", "losses.parquet"
 
@@ -44,6 +45,7 @@ class Recipe:
     seed: list[int]
     processes: int = 1
     precision: str = "float32"
+    tuning: Tuning = PAPER
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,9 @@ class Training:
             network.prototypes.data = torch.from_numpy(self.prototypes) * lengths
         save = partial(save_model, block=network.block, fingerprint=fingerprint)
         validate = self._validator(network, device) if leads else None
-        objective = partial(OBJECTIVES[recipe.objective], **recipe.options)
+        objective = partial(OBJECTIVES[recipe.objective], tuning=recipe.tuning, **recipe.options)
         schedule: dict[str, Any] = {"epochs": recipe.epochs, "done": len(history)}
-        schedule |= {"block_lr": recipe.block_lr, "seed": recipe.seed}
+        schedule |= {"block_lr": recipe.block_lr, "seed": recipe.seed, "tuning": recipe.tuning}
         pace = Pace()
         for epoch in train(network, momentum, views, labels, objective, **schedule):
             if validate:

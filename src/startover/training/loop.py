@@ -16,6 +16,7 @@ from startover.training.network import Momentum, Network
 from startover.training.objectives import Objective
 from startover.training.parallel import share
 from startover.training.step import GraphedStep, ParallelStep, Step, StepFunction
+from startover.tuning import PAPER, Tuning
 
 
 def train(
@@ -29,6 +30,7 @@ def train(
     block_lr: float,
     seed: list[int],
     done: int = 0,
+    tuning: Tuning = PAPER,
 ) -> Iterator[dict[str, float]]:
     """Train `network` and `momentum` in place, yielding each epoch's mean loss terms.
 
@@ -38,16 +40,20 @@ def train(
     device, (rank, processes) = source.device, share()
     network.to(device)
     momentum.update({name: value.to(device) for name, value in momentum.items()})
-    step = (ParallelStep if processes > 1 else Step)(network, momentum, objective, block_lr)
+    step = (ParallelStep if processes > 1 else Step)(
+        network, momentum, objective, block_lr, tuning.head_lr
+    )
     run: StepFunction = GraphedStep(step) if device.type == "cuda" and processes == 1 else step
-    drawn = schedule.batches(labels, source.rotation, epochs, seed, done, processes)
+    drawn = schedule.batches(
+        labels, source.rotation, epochs, seed, done, processes, tuning.batch_size
+    )
     requests, ahead = tee(islice(drawn, rank, None, processes))
     batches = zip(requests, source.stream(ahead), strict=True)
-    steps = schedule.steps_per_epoch(len(labels), processes)
+    steps = schedule.steps_per_epoch(len(labels), processes, tuning.batch_size)
     progress = Progress(epochs, "epochs", done)
     for epoch in range(done, epochs):
         step.rate_share.fill_(processes * schedule.rate_share(epoch, epochs))
-        step.temperature.fill_(schedule.teacher_temperature(epoch, epochs))
+        step.temperature.fill_(schedule.teacher_temperature(epoch, epochs, tuning))
         history = []
         for request, tokens in islice(batches, steps):
             terms = run(tokens, upload(labels[request.images], device))

@@ -9,10 +9,8 @@ import math
 import torch
 from torch.nn import functional
 
-from startover.clustering.prototypes import STUDENT_TEMPERATURE
+from startover.tuning import PAPER
 
-SELF_TEMPERATURE = 1.0
-SUPCON_TEMPERATURE = 0.07
 EXCLUDED = -1e9  # a logit whose exponential is 0; -inf would make an all-masked row NaN
 
 
@@ -30,35 +28,47 @@ def _mean_where(values: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     return (values * mask).sum(-1) / mask.sum(-1).clamp(min=1)
 
 
-def self_contrastive(similarities: torch.Tensor) -> torch.Tensor:
+def self_contrastive(
+    similarities: torch.Tensor, temperature: float = PAPER.contrastive_temperature
+) -> torch.Tensor:
     """InfoNCE on (2B, 2B) cosines, with the other view as the one positive."""
-    logits = (similarities / SELF_TEMPERATURE).masked_fill(_diagonal(similarities), EXCLUDED)
+    logits = (similarities / temperature).masked_fill(_diagonal(similarities), EXCLUDED)
     return -_partners(logits.log_softmax(1)).diagonal().mean()
 
 
-def supervised_contrastive(similarities: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def supervised_contrastive(
+    similarities: torch.Tensor, labels: torch.Tensor, temperature: float = PAPER.supcon_temperature
+) -> torch.Tensor:
     """SupCon on (2B, 2B) cosines, among the labelled views alone."""
     labelled = labels >= 0
     others = labelled & ~_diagonal(similarities)
-    logits = (similarities / SUPCON_TEMPERATURE).masked_fill(~others, EXCLUDED)
+    logits = (similarities / temperature).masked_fill(~others, EXCLUDED)
     positives = others & (labels[:, None] == labels)
     return -_mean_where(_mean_where(logits.log_softmax(1), positives), labelled)
 
 
-def cross_entropy(cosines: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def cross_entropy(
+    cosines: torch.Tensor, labels: torch.Tensor, temperature: float = PAPER.student_temperature
+) -> torch.Tensor:
     """Of the labelled views, from (2B, classes) cosines with the prototypes."""
-    logits = cosines / STUDENT_TEMPERATURE
+    logits = cosines / temperature
     losses = functional.cross_entropy(logits, labels.clamp(min=0), reduction="none")
     return _mean_where(losses, labels >= 0)
 
 
-def self_distillation(cosines: torch.Tensor, teacher_temperature: torch.Tensor) -> torch.Tensor:
+def self_distillation(
+    cosines: torch.Tensor,
+    teacher_temperature: torch.Tensor,
+    temperature: float = PAPER.student_temperature,
+) -> torch.Tensor:
     """Each view learns the other view's sharpened prediction."""
     targets = _partners(cosines.detach() / teacher_temperature).softmax(1)
-    return -(targets * (cosines / STUDENT_TEMPERATURE).log_softmax(1)).sum(1).mean()
+    return -(targets * (cosines / temperature).log_softmax(1)).sum(1).mean()
 
 
-def imbalance(cosines: torch.Tensor) -> torch.Tensor:
+def imbalance(
+    cosines: torch.Tensor, temperature: float = PAPER.student_temperature
+) -> torch.Tensor:
     """The divergence of the batch's mean prediction from the uniform one."""
-    mean = (cosines / STUDENT_TEMPERATURE).softmax(1).mean(0)
+    mean = (cosines / temperature).softmax(1).mean(0)
     return math.log(len(mean)) + (mean * mean.log()).sum()

@@ -126,7 +126,7 @@ def save_model(
     path: Path, block: FoldedBlock, arrays: Mapping[str, np.ndarray], **about: Any
 ) -> None:
     """`arrays` holds the weights of a block of this shape, and whatever else is kept."""
-    write_tensors(path, arrays, {"heads": block.heads, "eps": block.eps, **about})
+    write_tensors(path, arrays, block.about() | about)
 
 
 def load_network(

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import torch
 
 from startover.training import losses
-
-SUPERVISED_WEIGHT = 0.35
+from startover.tuning import PAPER, Tuning
 
 
 class Outputs(NamedTuple):
@@ -22,39 +21,54 @@ Objective = Callable[[Outputs, torch.Tensor, torch.Tensor], Terms]  # labels, te
 
 
 def simgcd(
-    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, *, entropy_weight: float
+    outputs: Outputs,
+    labels: torch.Tensor,
+    temperature: torch.Tensor,
+    tuning: Tuning = PAPER,
+    *,
+    entropy_weight: float,
 ) -> Terms:
+    similarities, cosines, student = *outputs, tuning.student_temperature
     terms = {
-        "supcon": losses.supervised_contrastive(outputs.similarities, labels),
-        "ce": losses.cross_entropy(outputs.cosines, labels),
-        "contrastive": losses.self_contrastive(outputs.similarities),
-        "distillation": losses.self_distillation(outputs.cosines, temperature),
-        "imbalance": losses.imbalance(outputs.cosines),
+        "supcon": losses.supervised_contrastive(similarities, labels, tuning.supcon_temperature),
+        "ce": losses.cross_entropy(cosines, labels, student),
+        "contrastive": losses.self_contrastive(similarities, tuning.contrastive_temperature),
+        "distillation": losses.self_distillation(cosines, temperature, student),
+        "imbalance": losses.imbalance(cosines, student),
     }
-    supervised = terms["supcon"] + terms["ce"]
+    supervised, weight = terms["supcon"] + terms["ce"], tuning.supervised_weight
     rest = terms["contrastive"] + terms["distillation"] + entropy_weight * terms["imbalance"]
-    return {"loss": SUPERVISED_WEIGHT * supervised + (1 - SUPERVISED_WEIGHT) * rest, **terms}
+    return {"loss": weight * supervised + (1 - weight) * rest, **terms}
 
 
-def gcd(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
-    supcon = losses.supervised_contrastive(outputs.similarities, labels)
-    contrastive = losses.self_contrastive(outputs.similarities)
-    loss = SUPERVISED_WEIGHT * supcon + (1 - SUPERVISED_WEIGHT) * contrastive
+def gcd(
+    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, tuning: Tuning = PAPER
+) -> Terms:
+    supcon = losses.supervised_contrastive(outputs.similarities, labels, tuning.supcon_temperature)
+    contrastive = losses.self_contrastive(outputs.similarities, tuning.contrastive_temperature)
+    loss = tuning.supervised_weight * supcon + (1 - tuning.supervised_weight) * contrastive
     return {"loss": loss, "supcon": supcon, "contrastive": contrastive}
 
 
 def selector(
-    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, *, terms: str = "both"
+    outputs: Outputs,
+    labels: torch.Tensor,
+    temperature: torch.Tensor,
+    tuning: Tuning = PAPER,
+    *,
+    terms: str = "both",
 ) -> Terms:
-    """A round's SupCon + CE (the paper's Eq. 9, with lambda = 1), or `supcon` or `ce` alone."""
-    supcon = losses.supervised_contrastive(outputs.similarities, labels)
-    ce = losses.cross_entropy(outputs.cosines, labels)
-    loss = float(terms != "ce") * supcon + float(terms != "supcon") * ce
+    """A round's SupCon + lambda CE (the paper's Eq. 9), or `supcon` or `ce` alone."""
+    supcon = losses.supervised_contrastive(outputs.similarities, labels, tuning.supcon_temperature)
+    ce = losses.cross_entropy(outputs.cosines, labels, tuning.student_temperature)
+    loss = float(terms != "ce") * supcon + tuning.ce_weight * (terms != "supcon") * ce
     return {"loss": loss, "supcon": supcon, "ce": ce}
 
 
-def adapter(outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor) -> Terms:
-    ce = losses.cross_entropy(outputs.cosines, labels)
+def adapter(
+    outputs: Outputs, labels: torch.Tensor, temperature: torch.Tensor, tuning: Tuning = PAPER
+) -> Terms:
+    ce = losses.cross_entropy(outputs.cosines, labels, tuning.student_temperature)
     return {"loss": ce, "ce": ce}
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from startover.backbone.rotation import Rotation
 from startover.backbone.views import Request
+from startover.tuning import PAPER, Tuning
 
-BATCH_IMAGES = 128
 FINAL_RATE_SHARE = 1e-3
-TEACHER_START, TEACHER_END, TEACHER_EPOCHS = 0.07, 0.04, 30
+TEACHER_EPOCHS = 30
 
 
 def rate_share(epoch: int, epochs: int) -> float:
@@ -19,14 +19,15 @@ def rate_share(epoch: int, epochs: int) -> float:
     return FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * (1 + math.cos(math.pi * epoch / epochs)) / 2
 
 
-def teacher_temperature(epoch: int, epochs: int) -> float:
+def teacher_temperature(epoch: int, epochs: int, tuning: Tuning = PAPER) -> float:
     """Falls linearly over 30 epochs, or over all of a shorter run."""
     last = max(1, min(TEACHER_EPOCHS, epochs) - 1)
-    return TEACHER_START + (TEACHER_END - TEACHER_START) * min(epoch, last) / last
+    start, end = tuning.teacher_start_temperature, tuning.teacher_temperature
+    return start + (end - start) * min(epoch, last) / last
 
 
-def steps_per_epoch(images: int, processes: int = 1) -> int:
-    return max(1, images // (BATCH_IMAGES * processes))
+def steps_per_epoch(images: int, processes: int = 1, batch_size: int = PAPER.batch_size) -> int:
+    return max(1, images // (batch_size * processes))
 
 
 def batches(
@@ -36,13 +37,14 @@ def batches(
     seed: list[int],
     done: int = 0,
     processes: int = 1,
+    batch_size: int = PAPER.batch_size,
 ) -> Iterator[Request]:
     """Images drawn with replacement, half of them labelled, and two different views of each.
 
     They are drawn from what the rotation holds at that step. An epoch depends on no other, so
     the first `done` can be left out. Each step has a batch for each process.
     """
-    steps, size = steps_per_epoch(len(labels), processes), min(BATCH_IMAGES, len(labels))
+    steps, size = steps_per_epoch(len(labels), processes, batch_size), min(batch_size, len(labels))
     for epoch in range(done, epochs):
         rng = np.random.default_rng([*seed, epoch])
         shares = (epoch + np.arange(steps) / steps) / epochs

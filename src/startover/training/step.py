@@ -11,8 +11,8 @@ from torch.optim.sgd import sgd
 from startover.backbone.views import Tokens
 from startover.training.network import Momentum, Network
 from startover.training.objectives import Objective, Terms
+from startover.tuning import PAPER
 
-HEAD_LR = 0.1
 MOMENTUM = 0.9
 WEIGHT_DECAY = 5e-5
 TINY = 1e-12
@@ -23,13 +23,18 @@ StepFunction = Callable[[Tokens, torch.Tensor], Terms]
 
 class Step:
     def __init__(
-        self, network: Network, momentum: Momentum, objective: Objective, block_lr: float
+        self,
+        network: Network,
+        momentum: Momentum,
+        objective: Objective,
+        block_lr: float,
+        head_lr: float = PAPER.head_lr,
     ) -> None:
         self.network, self.momentum, self.objective = network, momentum, objective
         self.weights = network.trained()
         self.groups: dict[tuple[float, float], list[str]] = {}
         for name, weight in self.weights.items():
-            rate = block_lr if name.startswith("block.") else HEAD_LR
+            rate = block_lr if name.startswith("block.") else head_lr
             decay = WEIGHT_DECAY * (weight.ndim > 1 or network.decays_vectors)
             self.groups.setdefault((rate, decay), []).append(name)
         # Tensors, so that a captured graph sees them change.

@@ -1,10 +1,18 @@
 # The input functions of ../baseline.smk.
 
+from startover.tuning import USED
+
 
 def objective(wildcards):
     """GCD has no classifier, and so needs neither the number of classes nor an entropy weight."""
     names = ("classes", "entropy_weight") if baseline_of(wildcards) == "simgcd" else ()
-    return values(wildcards, names, {"baseline": baseline_of})
+    return values(
+        wildcards, names, {"baseline": baseline_of, "tuning": tuning_of(baseline_of(wildcards))}
+    )
+
+
+def tuning_of(objective):
+    return lambda wildcards: values(wildcards, USED[objective], {})
 
 
 def estimate_for_training(wildcards):

@@ -1,6 +1,14 @@
 # The input functions of ../data.smk.
 
-from startover.runs.facts import location
+from startover.runs.facts import backbone_of, location
+
+EMBEDDED = [name for name, each in project.settings.datasets.items() if each.layout == "embeddings"]
+
+
+def weights_and_rounding(wildcards):
+    """A file of weights counts by its content, wherever it lies."""
+    own = {"weights": CHOSEN.key} if CHOSEN.weights else {}
+    return own | ({"int8": True} if CHOSEN.int8 else {})
 
 
 def fingerprints(*parts):
@@ -45,6 +53,8 @@ def views(wildcards, kinds=("centre", "other")):
 
 @stop_on_mistake()
 def training_views(wildcards):
+    if wildcards.get("baseline") or wildcards.get("method"):  # one of the paper's
+        dataset(wildcards).check_trainable()
     if dataset(wildcards).views == 1:
         raise UserError("Training needs two views of an image. Set views to 2 or more.")
     return views(wildcards)

@@ -16,9 +16,9 @@ def files_of_method(wildcards):
     names += ["scores.parquet"] * (selects(wildcards) and method.endswith("_sel"))
     if method in METHODS or not selects(wildcards):  # users retrain their own baselines
         names += ["predictions.parquet", "losses.parquet", "steps.parquet", "acc.json"]
-        names += ["features.parquet", "report.html"] + ["numbers.json"] * bool(
-            kept_numbers(wildcards)
-        )
+        names += ["features.parquet", "embeddings.parquet", "report.html"] + [
+            "numbers.json"
+        ] * bool(kept_numbers(wildcards))
     return names + ["model.safetensors"] * bool(re.fullmatch(PORTABLE, method))
 
 
@@ -32,7 +32,7 @@ def originals(wildcards):
         raise UserError(f"The workflow makes no file '{typed}'. {suggest(typed, choices)}")
     if requested in SELECTION_FILES:
         names = SELECTION_FILES
-    elif requested in ("scores.parquet", "features.parquet"):
+    elif requested in ("scores.parquet", "features.parquet", "embeddings.parquet"):
         names = [requested]
     else:
         fixed = Path("results", wildcards.dataset, wildcards.method)

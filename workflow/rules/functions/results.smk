@@ -52,6 +52,8 @@ def predictions_before_retraining(wildcards):
 
 def final_model(wildcards):
     seed, rounds = first_seed(wildcards), dataset(wildcards).discover_rounds
+    if dataset(wildcards).embedded and wildcards.method == "discover":
+        return []
     if wildcards.method != "discover":
         return path(f"{RUN}/model.safetensors", wildcards, seed=seed)
     return (
@@ -59,6 +61,16 @@ def final_model(wildcards):
         if rounds
         else rules.backbone.output.block
     )
+
+
+def blended_block(wildcards):
+    trained = wildcards.method == "discover" and dataset(wildcards).discover_rounds
+    return [rules.backbone.output.block] if trained else []
+
+
+def of_classifier(wildcards):
+    name = "averaged" if wildcards.method == "discover" else "student_temperature"
+    return values(wildcards, [name], {})
 
 
 def final_classifier(wildcards):

@@ -105,17 +105,17 @@ def changes_if(outdated):
     return CHANGES if outdated and not project.inherited else ancient(CHANGES)
 
 
-def changes(name):
-    """For `input`: runs the step of the rule `name` again if its record is not what is wanted."""
+def changes(name, rule=None):
+    """For `input`: runs the stage `name` again if its record is not what its `rule` wants."""
 
     def changes_of_step(wildcards):
-        return changes_if(not project.inherited and is_outdated(name, wildcards))
+        return changes_if(not project.inherited and is_outdated(name, wildcards, rule))
 
     return changes_of_step
 
 
-def is_outdated(name, wildcards):
-    step = getattr(rules, name)
+def is_outdated(name, wildcards, rule=None):
+    step = getattr(rules, rule or name)
     wanted = json.loads(step.params.settings(wildcards))
     inputs = [
         file

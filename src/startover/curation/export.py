@@ -8,21 +8,33 @@ from pathlib import Path
 
 import pandas as pd
 
-from startover.cli.corrections import editing
-from startover.cli.folder import RunFolder, among_images
+from startover.curation.edits import editing
+from startover.curation.folder import RunFolder, among_images
+from startover.curation.result import NO_CLUSTER
 from startover.errors import UserError
 from startover.io.files import writing
+from startover.io.tables import write_embeddings
 
 MOST_BYTES = 200  # of a name; file systems allow 255
 MARK = ".startover-export"
 
 
-def export(folder: Path, to: Path | None, copy: bool) -> None:
+def export(folder: Path, to: Path | None, copy: bool) -> str:
+    """Returns what it did, in a sentence."""
     run, target = RunFolder(folder), (to or folder / "sorted").resolve()
-    with editing(folder) as (_, found):
-        pass
+    with editing(folder) as (result, found):
+        features = result.features(last := result.last()) if target.suffix == ".parquet" else None
     if among_images(target, Path(run.dataset()[1]["path"]), found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
+    kept = found["split"] != "excluded"
+    if features is not None:
+        if target.exists():
+            raise UserError(f"{target} exists already. Name a new file.")
+        judged = last["cluster"] != NO_CLUSTER
+        write_embeddings(target, found[kept & judged], features[kept[judged]])
+        return f"Wrote the features of {(kept & judged).sum():,} images to {target}"
+    if (found := found[kept & (found["path"] != "")]).empty:
+        raise UserError(f"{folder} has no images to export. Its predictions.csv has the clusters.")
     with writing(target):
         if target.exists() and os.listdir(target) and not _only_our_links(target):
             raise UserError(
@@ -31,13 +43,13 @@ def export(folder: Path, to: Path | None, copy: bool) -> None:
         target.mkdir(parents=True, exist_ok=True)
         earlier = list(target.iterdir())
         with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as work:
-            _fill(fresh := Path(work, "new"), found, copy)
+            folders = _fill(fresh := Path(work, "new"), found, copy)
             for path in earlier:
                 path.rename(Path(work, f"old {path.name}"))
             for path in list(fresh.iterdir()):
                 path.rename(target / path.name)
     kind = "Copied" if copy else "Linked"
-    print(f"{kind} {len(found):,} images into {found['cluster'].nunique()} folders in {target}")
+    return f"{kind} {len(found):,} images into {folders} folders in {target}"
 
 
 def _only_our_links(target: Path) -> bool:
@@ -51,12 +63,14 @@ def _contents(target: Path) -> str:
     return "\n".join(sorted(f"{path.is_symlink()} {path.relative_to(target)}" for path in paths))
 
 
-def _fill(target: Path, found: pd.DataFrame, copy: bool) -> None:
+def _fill(target: Path, found: pd.DataFrame, copy: bool) -> int:
     target.mkdir()
     folders: set[str] = set()
-    for cluster, members in found.groupby("cluster"):
-        label = members["label"].iloc[0]
-        place = target / plain_name(f"cluster {cluster}" if pd.isna(label) else label, folders)
+    unnamed = ("cluster " + found["cluster"].astype("str")).mask(found["outlier"], "outliers")
+    for (_, name), members in found.groupby(
+        [found["label"].isna(), found["label"].fillna(unnamed)]
+    ):
+        place = target / plain_name(name, folders)
         place.mkdir()
         files: set[str] = set()
         for path in members["path"]:
@@ -68,6 +82,7 @@ def _fill(target: Path, found: pd.DataFrame, copy: bool) -> None:
             )
     if not copy:
         (target / MARK).write_text(_contents(target), encoding="utf-8")
+    return len(folders)
 
 
 def plain_name(text: str, taken: set[str], suffix: str = "") -> str:

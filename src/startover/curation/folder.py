@@ -85,7 +85,7 @@ def _quoted(value: Any) -> Any:
 def among_images(target: Path, source: Path, images: Iterable[str]) -> bool:
     """Whether making `target` would write into the source folder, or into a folder with images."""
     target = target.resolve()
-    folders = {Path(name).resolve() for name in set(map(os.path.dirname, images))}
+    folders = {Path(name).resolve() for name in set(map(os.path.dirname, images)) if name}
     inside = source.is_dir() and target.is_relative_to(source.resolve())
     above = next(folder for folder in target.parents or [target] if folder.exists())
     return inside or not folders.isdisjoint({target, above})

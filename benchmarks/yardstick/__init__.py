@@ -1,0 +1,1 @@
+"""`discover` on seeded collections of every awkward kind, drawn from cached features."""

@@ -1,0 +1,97 @@
+"""The classifier that `discover` ends in. It takes the grouped images and further ones alike."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from startover.clustering.arrays import blocks, nearest
+from startover.clustering.graph import neighbours_for, rank_weights
+from startover.clustering.screening import COMPANY, ROUNDING
+from startover.clustering.settling import Pull, softmax
+from startover.clustering.whitening import Whitening
+
+# Of a logistic regression for whether an image is in the right cluster, which
+# `python -m benchmarks.yardstick fit` repeats. The first are the image's, the others its cluster's.
+IMAGE_WEIGHTS = {"lead": 0.26, "votes": 1.13, "company": 0.35}
+CLUSTER_WEIGHTS = {
+    "constant": -4.08,
+    "cohesion": 1.11,
+    "usual_cohesion": 3.27,
+    "rival": -0.08,
+    "labels": 1.77,
+    "agreement": -1.44,
+    "size": 0.0,
+}
+
+
+class Verdict(NamedTuple):
+    clusters: np.ndarray  # (N,)
+    confidence: np.ndarray  # (N,) the chance that the cluster is right; 0 for an outlier
+    outlier: np.ndarray  # (N,) bool
+
+
+class Look(NamedTuple):
+    """What the classifier sees of some images."""
+
+    logits: np.ndarray  # (N, K)
+    votes: np.ndarray  # (N, K) the shares of the neighbours' weight
+    company: np.ndarray  # (N,) the cosine to the fourth nearest image, before the whitening
+
+
+class Classifier(NamedTuple):
+    mean: np.ndarray  # (D,)
+    whitening: np.ndarray  # (D, D)
+    centres: np.ndarray  # (K, D) unit rows, after the whitening
+    bias: np.ndarray  # (K,)
+    pull: np.ndarray  # (2,) of the means and of the votes
+    trust: np.ndarray  # (K,) each cluster's part of the confidence's logit
+    examples: np.ndarray  # (R, D) unit features of the images that were grouped
+    members: np.ndarray  # (R,) their clusters
+    company: np.ndarray  # (2,) the least that is no outlier's, and the usual one
+
+    def __call__(self, features: np.ndarray) -> Verdict:
+        """Of (N, D) unit features."""
+        points, parts = (
+            self.whiten(self.examples),
+            blocks(len(features), 4 * len(self.centres) + 1024),
+        )
+        found = [self._judge(self.look(features[part], points)) for part in parts]
+        return Verdict(*map(np.concatenate, zip(*found, strict=True)))
+
+    def whiten(self, features: np.ndarray) -> np.ndarray:
+        return Whitening(self.mean, self.whitening)(features)
+
+    def look(self, features: np.ndarray, points: np.ndarray) -> Look:
+        """`points` are the whitened examples. An image that is one does not vote for itself."""
+        whitened, k = self.whiten(features), neighbours_for(len(points))
+        near, cosines = nearest(whitened, k + 1, points)
+        near = np.where(cosines[:, :1] > 1 - ROUNDING, near[:, 1:], near[:, :-1])
+        votes, plain = (
+            np.zeros((len(near), len(self.centres)), np.float32),
+            np.ones(near.shape, "f4"),
+        )
+        for rank, weight in enumerate(rank_weights(k) / rank_weights(k).sum()):
+            votes[np.arange(len(near)), self.members[near[:, rank]]] += weight
+            plain[:, rank] = np.einsum("nd,nd->n", features, self.examples[near[:, rank]])
+        company = np.sort(plain, axis=1)[:, -min(COMPANY, k)] if k else np.ones(len(near), "f4")
+        logits = Pull(*self.pull, 0).logits(whitened @ self.centres.T, votes) + self.bias
+        return Look(logits, votes, company)
+
+    def clues(self, look: Look) -> dict[str, np.ndarray]:
+        rows, best = np.arange(len(look.logits)), look.logits.argmax(axis=1)
+        chance, usual = softmax(look.logits)[rows, best], self.company[1]
+        return {
+            "lead": np.log(chance / (1.001 - chance)),
+            "votes": look.votes[rows, best],
+            "company": np.log((1 - usual + 1e-3) / (1 - look.company + 1e-3)).clip(-2, 1),
+        }
+
+    def _judge(self, look: Look) -> Verdict:
+        clusters, outlier = look.logits.argmax(axis=1), look.company < self.company[0]
+        odds = sum(IMAGE_WEIGHTS[name] * clue for name, clue in self.clues(look).items())
+        confidence = ~outlier / (1 + np.exp(-odds - self.trust[clusters]))
+        return Verdict(clusters, confidence.astype(np.float32), outlier)
+
+    def tensors(self) -> Mapping[str, np.ndarray]:
+        return {f"classifier.{name}": array for name, array in self._asdict().items()}

@@ -1,0 +1,61 @@
+"""The graph that links each image to its nearest neighbours, and short walks along it."""
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from startover.clustering.arrays import membership, nearest, unit
+
+NEIGHBOURS = 20
+DECAY = 3  # the last neighbour weighs about e^-3 of the first
+SKETCH = 256  # random directions that stand for all the places where a walk may end
+
+
+def neighbours_for(rows: int) -> int:
+    return min(NEIGHBOURS, max(1, rows // 3), rows - 1)
+
+
+def rank_weights(k: int) -> np.ndarray:
+    """Weights go by rank, so the features' scale plays no part."""
+    return np.exp(-DECAY * np.arange(k, dtype=np.float32) / max(1, k))
+
+
+def neighbour_graph(points: np.ndarray, k: int) -> csr_array:
+    """Symmetric (N, N) weights between (N, D) unit rows."""
+    count, near = len(points), nearest(points, k)[0]
+    weights = np.tile(rank_weights(k), count)
+    edges = csr_array((weights, (np.arange(count).repeat(k), near.ravel())), (count, count))
+    return edges + edges.T
+
+
+def degrees(graph: csr_array) -> np.ndarray:
+    return graph.sum(axis=1).clip(1e-6)
+
+
+def walks(graph: csr_array, lengths: tuple[int, ...], seed: int) -> list[np.ndarray]:
+    """For each length, unit rows that are alike where random walks end in the same places."""
+    scale = diags_array(degrees(graph) ** -0.5)
+    step = (scale @ graph @ scale + diags_array(np.ones(graph.shape[0], np.float32))) / 2
+    ends, found = np.random.default_rng(seed).standard_normal((graph.shape[0], SKETCH), "f4"), []
+    for length in range(1, max(lengths) + 1):
+        ends = step @ ends
+        found += [unit(ends)] if length in lengths else []
+    return found
+
+
+def between_clusters(graph: csr_array, clusters: np.ndarray) -> csr_array:
+    """(K, K) the summed weights of the links from each cluster to each."""
+    members = membership(clusters, clusters.max() + 1)
+    return members @ graph @ members.T
+
+
+def within_clusters(graph: csr_array, clusters: np.ndarray) -> csr_array:
+    """The graph without its links between different clusters."""
+    links = graph.tocoo()
+    kept = clusters[links.row] == clusters[links.col]
+    return csr_array((links.data[kept], (links.row[kept], links.col[kept])), graph.shape)
+
+
+def cohesion(graph: csr_array, clusters: np.ndarray) -> np.ndarray:
+    """(K,) the share of each cluster's link weight that stays inside it."""
+    links = between_clusters(graph, clusters)
+    return links.diagonal() / degrees(links)

@@ -1,0 +1,1 @@
+"""A run's folder as its user works on it: its result, corrections and exports."""

@@ -1,0 +1,1 @@
+"""What `import startover` offers: arrays in, arrays and tables out."""

@@ -1,0 +1,125 @@
+"""Assigning further images with a packed model. This needs no results folder and no network."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from startover.clustering.classifier import Classifier, Verdict
+from startover.clustering.prototypes import classify
+from startover.clustering.whitening import Whitening
+from startover.datasets.embeddings import holds_features, read_vectors
+from startover.errors import UserError, listed
+from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
+from startover.io.images import ImageFile
+from startover.io.tensors import read_about, read_tensors
+from startover.library.embedding import as_names, checked, opening
+from startover.library.inputs import as_array, unit_features
+from startover.tuning import PAPER
+
+
+def load(path: str | os.PathLike[str], device: str = "auto") -> "Model":
+    """The model of a run's folder, or a copy of its model.safetensors."""
+    file = Path(as_names(path)[0])
+    return Model(file / "model.safetensors" if file.is_dir() else file, checked(device))
+
+
+class Model:
+    def __init__(self, path: Path, device: str = "auto") -> None:
+        try:
+            self.about = read_about(path)
+            self.labels: list[str] = self.about["labels"]
+        except (UserError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is not a whole model.safetensors of startover.") from error
+        if self.about[FORMAT_KEY] > PORTABLE_VERSION:
+            raise UserError(f"{path} was made by a later startover. Upgrade this one.")
+        self.path, self.device = path, device
+        self.head = read_tensors(path, "classifier.") or read_tensors(path, "prototypes")
+        if "name" in self.about:  # at once, because a later run replaces the file
+            self._network  # noqa: B018
+
+    def predict(self, paths: Any) -> pd.DataFrame:
+        """`path`, `cluster`, `label`, `confidence`, `outlier` and `problem` of each image.
+
+        `paths` are images or folders of them. A model made from embeddings takes features, or
+        parquet files of them, and gives each one's `id`.
+        """
+        if "name" not in self.about:
+            return self._predict_features(paths)
+        names = as_names(paths)
+        with opening(names, self.about["cropper"]["size"]) as (files, skipped):
+            if not files:
+                raise UserError(
+                    f"There is no readable image.{listed(list(map(': '.join, skipped)))}"
+                )
+            table = self._table(self._features(files))
+        table.insert(0, "path", [file.path for file in files])
+        table = pd.concat([table, pd.DataFrame(skipped, columns=["path", "problem"], dtype="str")])
+        places = {name: place for place, name in enumerate(names)}
+        if len(places) == len(names) == len(table) and places.keys() == set(table["path"]):
+            table = table.sort_values("path", key=lambda column: column.map(places))
+        return table.reset_index(drop=True).astype({"cluster": "Int64", "outlier": "boolean"})
+
+    def _predict_features(self, given: Any) -> pd.DataFrame:
+        given, ids = as_array(given), None
+        if isinstance(given, str | os.PathLike) or (
+            isinstance(given, list) and given and isinstance(given[0], str | os.PathLike)
+        ):
+            files = list(map(Path, as_names(given)))
+            if not all(map(holds_features, files)):
+                raise UserError(
+                    f"{self.path} was made from embeddings. Give it a parquet file of such."
+                )
+            cells, parts = zip(*map(read_vectors, files), strict=True)
+            given, ids = [row for part in parts for row in part], pd.concat(cells)["id"].tolist()
+        try:
+            table = self._table(unit_features(given, len(self.head["mean"])))
+        except ValueError as error:
+            raise (UserError(f"{files[0]}: {error}") if ids else error) from None
+        table.insert(0, "id", ids or range(len(table)))
+        return table
+
+    @cached_property
+    def _network(self) -> tuple[Any, Any]:
+        # Imported here, so that a model of embeddings needs no torch.
+        from startover.backbone.folded import Blend, load_block
+        from startover.backbone.frozen import FrozenBlocks
+        from startover.backbone.views import Cropper
+        from startover.runtime.devices import choose_device
+
+        cropper = Cropper(**self.about["cropper"], profiles=self.about.get("profiles", False))
+        block = load_block(self.path)
+        block = (
+            Blend(load_block(self.path, "start."), block) if self.about.get("blended") else block
+        )
+        return FrozenBlocks(self.path, cropper, choose_device(self.device)), block
+
+    def _features(self, files: list[ImageFile]) -> np.ndarray:
+        from startover.backbone.features import extract
+        from startover.backbone.live import LiveViews
+
+        frozen, block = self._network
+        views = LiveViews(frozen, files, rounded=self.about.get("rounded", False))
+        return extract(block, views, averaged=self.about.get("averaged", 1))
+
+    def _judge(self, features: np.ndarray) -> Verdict:
+        head, none = self.head, np.zeros(len(features), bool)
+        if "examples" in head:
+            return Classifier(**head)(features)
+        if "cohesion" in head:  # `discover`'s, in format 2
+            points = Whitening(head["mean"], head["whitening"])(features)
+            clusters, chances = classify(points, head["centres"])
+            return Verdict(clusters, chances * head["cohesion"][clusters], none)
+        temperature = self.about.get("temperature") or PAPER.student_temperature
+        return Verdict(*classify(features, head[""], temperature), none)
+
+    def _table(self, features: np.ndarray) -> pd.DataFrame:
+        clusters, confidence, outlier = self._judge(features)
+        labels = pd.Series(self.labels, dtype="str").reindex(np.where(outlier, -1, clusters))
+        numbers = self.about.get("numbers")
+        shown = np.take(numbers, clusters, mode="clip") if numbers else clusters
+        table = {"cluster": shown, "label": labels.array, "confidence": confidence.astype(float)}
+        return pd.DataFrame(table | {"outlier": outlier})
