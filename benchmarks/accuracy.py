@@ -1,13 +1,12 @@
-"""Accuracy, confidence and time of methods, and of `discover` with one part changed.
+"""Accuracy, confidence and time of methods.
 
-python -m benchmarks.accuracy METHOD [METHOD ...] --configfile FILE --work DIR [--ablation NAME]
+python -m benchmarks.accuracy METHOD [METHOD ...] --configfile FILE --work DIR
 
 Every dataset that FILE names is used. Finished steps and banks are kept in DIR.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -52,7 +51,6 @@ def main() -> None:
     parser.add_argument("--configfile", type=Path, required=True, help="with absolute paths")
     parser.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--ablation", help="one of those in ablations/sitecustomize.py")
     parser.add_argument("--entropy-weight", type=float, help="for every dataset")
     parser.add_argument("--auto", action="store_true", help="estimate the number of classes")
     options = parser.parse_args()
@@ -64,19 +62,13 @@ def main() -> None:
             dataset["classes"] = "auto"
         if options.entropy_weight is not None:
             dataset["entropy_weight"] = options.entropy_weight
-    # A step's record does not tell of a patch, so each has a folder of its own.
-    folder, environment = options.work / (options.ablation or "whole"), dict(os.environ)
+    folder = options.work / "whole"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "settings.json").write_text(json.dumps(config))
-    if options.ablation:
-        patches = str(Path(__file__).resolve().with_name("ablations"))
-        environment |= {"PYTHONPATH": patches, "STARTOVER_ABLATION": options.ablation}
     results = [Path("results", name, m) for name in config["datasets"] for m in options.methods]
     command = [sys.executable, "-m", "snakemake", *(result / "acc.json" for result in results)]
     command += ["-s", WORKFLOW_ROOT / "Snakefile", f"-c{available_cores()}", "--quiet", "all"]
-    subprocess.run(
-        [*command, "--configfile", "settings.json"], cwd=folder, env=environment, check=True
-    )
+    subprocess.run([*command, "--configfile", "settings.json"], cwd=folder, check=True)
     for result in results:
         print(*result.parts[1:], json.dumps(figures(folder / result)))
 

@@ -64,7 +64,7 @@ def measure(images: int, classes: int, width: int) -> dict[str, float]:
     clusters = np.where(rng.random(images) < WRONG, rng.integers(classes, size=images), truth)
     if images <= MOST_SEARCHED:
         features = features_for(truth, width, rng)
-        timed("group", lambda: group(features, labels, classes, 0)(features))
+        timed("group", lambda: group(features, labels, classes))
         timed("k-means", lambda: kmeans(features, classes, 0))
         timed("semi-supervised", lambda: semi_supervised_kmeans(features, labels, classes, 0))
         found = timed("search", lambda: nearest_neighbours(features, NEIGHBOURS))

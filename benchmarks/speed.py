@@ -25,6 +25,7 @@ from benchmarks.plain import plain_steps
 from startover.backbone.bank import DiskBank
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.pretrained import export
+from startover.backbone.spec import Backbone
 from startover.backbone.views import Cropper
 from startover.backbone.window import Window
 from startover.datasets.manifest import build_manifest
@@ -50,7 +51,7 @@ class Benchmark:
 
     def backbone(self, name: str) -> Path:
         if not (self.work / name / "model.safetensors").exists():
-            export(name, SIZE, self.work / name)
+            export(Backbone(name, SIZE), self.work / name)
         return self.work / name
 
     def plain(self, name: str) -> Any:

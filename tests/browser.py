@@ -10,23 +10,26 @@ from tests import system
 
 @contextmanager
 def opened(path, width=1280, height=900):
-    """Fails if the page asks for any other file, logs an error, or has a broken image."""
+    """A file or a server's address. Fails if the page asks for anything else,
+    logs an error, or has a broken image."""
     system.need("the report's test", "chromium")
-    problems = []
+    problems, served = [], isinstance(path, str)
+    address = path if served else path.as_uri()
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = chromium.new_page(offline=True, viewport={"width": width, "height": height})
+        page = chromium.new_context(
+            offline=not served, viewport={"width": width, "height": height}
+        ).new_page()
         page.on(
             "request",
             lambda request: (
-                request.url == path.as_uri()
-                or request.url.startswith("data:")
-                or problems.append(request.url)
+                request.url.startswith((address, "data:")) or problems.append(request.url)
             ),
         )
         page.on("console", lambda message: problems.append(message.text))
         page.on("dialog", problems.append)
-        page.goto(path.as_uri())
+        page.on("pageerror", problems.append)
+        page.goto(address)
         yield page
         load = "image => {image.loading = 'eager'; return image.decode()}"
         page.locator("img").evaluate_all(f"all => Promise.all(all.slice(0, 200).map({load}))")

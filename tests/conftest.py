@@ -21,7 +21,8 @@ def pytest_collection_modifyitems(items):
 def backbone(tmp_path_factory):
     """The real DINO ViT-S/16, for 32 pixels."""
     from startover.backbone.pretrained import export
+    from startover.backbone.spec import Backbone
 
     folder = tmp_path_factory.mktemp("backbone")
-    export("vit_small_patch16_224.dino", 32, folder)
+    export(Backbone("vit_small_patch16_224.dino", 32), folder)
     return folder

@@ -106,7 +106,7 @@ def test_the_jobs_of_a_bank_make_every_view_once(tmp_path, files, backbone):
     images.rename(columns={"path": "id"}).to_parquet(tmp_path / "images.parquet")
     paths = {"images": tmp_path / "images.parquet", "vit": backbone / "vit.safetensors"}
     options = {"bank": tmp_path / "bank", "cropper": asdict(CROPPER), "device": "cpu"}
-    options |= {"out": tmp_path, "root": "/", "backbone": "dino", "parts": 2}
+    options |= {"out": tmp_path, "root": "/", "backbone_key": "dino", "parts": 2}
     for views, part in product([None, 3], range(2)):
         bank_stage.run(views=views, part=part, **paths, **options)
     stored = [tuple(view) for path in options["bank"].iterdir() for view in open_shard(path).views]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 from startover.clustering.batched import batched_kmeans
-from startover.clustering.count import estimate_count
+from startover.clustering.grouping import estimate_count
 from startover.clustering.kmeans import restarts_for
 from startover.clustering.matching import matched
 from startover.clustering.naming import old_first
@@ -99,27 +99,27 @@ def test_the_confidence_of_unit_centres_is_the_classifiers():
 )
 def test_distinct_classes_are_counted_exactly_whatever_their_sizes(sizes, old):
     features, _, labels = planted(sizes, old, noise=0.5)
-    assert estimate_count(features, labels).classes == len(sizes)
+    assert estimate_count(features, labels)[0] == len(sizes)
 
 
 @pytest.mark.parametrize("known_in_pile", [0, 20])
 def test_small_new_classes_are_seen_beside_large_sorted_ones(known_in_pile):
     features, truth, _ = planted([200] * 3 + [20] * 5, old=3, noise=0.6)
     labels = np.where((truth < 3) & (np.arange(700) % 200 >= known_in_pile), truth, -1)
-    assert estimate_count(features, labels).classes == 8
+    assert estimate_count(features, labels)[0] == 8
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_overlapping_classes_are_counted_roughly(seed):
     features, _, labels = planted([40] * 30, old=15, noise=1.4, seed=seed)
-    assert estimate_count(features, labels).classes == pytest.approx(30, rel=0.2)
+    assert estimate_count(features, labels)[0] == pytest.approx(30, rel=0.2)
 
 
 @given(st.lists(st.sampled_from([-1, -1, 0, 1]), max_size=8), st.booleans())
 def test_the_count_is_a_possible_one_on_any_data(more, identical):
     labels = np.array([0, -1, *more])
     features = planted([len(labels)], 0, noise=0 if identical else 1)[0]
-    assert labels.max() < estimate_count(features, labels).classes <= len(labels)
+    assert labels.max() < estimate_count(features, labels)[0] <= len(labels)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -15,7 +15,7 @@ from startover.curation.result import Result
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
 from startover.io.files import write_json
-from startover.io.tables import write_table
+from startover.io.tables import write_embeddings, write_table
 from startover.runs.settings import check_settings
 from tests.test_photos import labels, write_photos
 
@@ -46,7 +46,8 @@ def out(tmp_path, monkeypatch):
     write_table(result.parent / "unreadable.parquet", pd.DataFrame({"path": []}))
     write_json(result / "numbers.json", {"numbers": [0, 1, 2, 3]})
     write_json(result.parent / "cluster-numbers.json", {"classes": {}, "unused": 4})
-    Result(out).replace(result, dict(zip(manifest["id"], manifest["label"], strict=True)))
+    write_embeddings(result / "embeddings.parquet", manifest, np.eye(4, dtype="f4")[clusters])
+    Result(out).replace(result, load("folders", dataset["path"], tmp_path))
     return out
 
 
@@ -58,12 +59,14 @@ def shown(out):
     return pd.read_csv(out / "predictions.csv", dtype=str, keep_default_na=False).set_index("id")
 
 
+def dataset(out):
+    corrections = str(out / "corrections.csv")
+    return labels(load("folders", str(out.parent / "photos"), out, corrections=corrections))
+
+
 def next_run(out):
     """The labels that the next run would train on."""
-    found = load(
-        "folders", str(out.parent / "photos"), out, corrections=str(out / "corrections.csv")
-    )
-    return {id_: label for id_, label in labels(found).items() if label and id_ not in KNOWN}
+    return {id_: label for id_, label in dataset(out).items() if label and id_ not in KNOWN}
 
 
 def test_a_correction_follows_its_photo_and_passes_to_no_other(out):
@@ -215,3 +218,32 @@ def test_a_number_never_passes_to_another_group():
     )
     assert numbers == {0: 1, 1: 0, 2: 4, 3: 5}
     assert renumber(memory, {"x": 0}, [])[0] == {0: 6}
+
+
+def test_a_renamed_class_keeps_its_number_and_its_name_for_photos_added_later(out):
+    startover("label", "Cardinal", DUCKS[1])
+    startover("rename", "cardinal", "redbird")
+    startover("label", "Cardinal", CROWS[1])  # the old name is free again
+    write_photos(out.parent / "photos", "Cardinal/later.png")
+    assert (
+        shown(out).loc[[KNOWN[2], DUCKS[1]], ["label", "cluster"]].values.tolist()
+        == [["redbird", "1"]] * 2
+    )
+    found = next_run(out)
+    assert [found[name] for name in ("Cardinal/later.png", DUCKS[1], CROWS[1])] == [
+        "redbird",
+        "redbird",
+        "Cardinal",
+    ]
+    with pytest.raises(SystemExit, match=r"no class 'redbrid'\. Did you mean 'redbird'"):
+        startover("rename", "redbrid", "x")
+
+
+def test_excluded_photos_leave_the_dataset_and_the_export_until_that_is_undone(out):
+    startover("exclude", KNOWN[0], "--cluster", "3")
+    assert set(shown(out).query("split == 'excluded'").index) == {KNOWN[0], *CROWS}
+    assert set(dataset(out)) == {*KNOWN[1:], *DUCKS}
+    startover("export")
+    assert len(list(out.glob("sorted/*/*"))) == 8
+    startover("undo")
+    assert len(dataset(out)) == 14

@@ -1,7 +1,5 @@
 """`discover`: its mathematics against oracles and planted data, and its steps in Snakemake."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,15 +8,14 @@ from hypothesis import strategies as st
 from scipy.sparse import block_diag
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from startover.clustering import grouping, whitening
-from startover.clustering.grouping import group
+import startover
+from startover.clustering import arrays, grouping, screening, whitening
+from startover.clustering.arrays import unit
+from startover.clustering.graph import cohesion, neighbour_graph, walks
+from startover.clustering.grouping import estimate_count, group
 from startover.clustering.matching import matched
 from startover.clustering.sample import sample_rows
 from startover.clustering.semi_supervised import semi_supervised_kmeans
-from startover.clustering.spectral import cohesion, leading_eigenvectors, neighbour_graph
-from startover.io.files import content_hash
-from startover.io.images import ImageFile
-from startover.portable import Model
 from startover.stages.adapt import schedule, surest
 from tests.test_clustering import planted
 from tests.workspace import Workspace, assert_documented
@@ -28,91 +25,175 @@ def accuracy(clusters, truth, labels):
     return matched(clusters[labels < 0], truth[labels < 0]).mean()
 
 
-@given(st.integers(0, 10_000))
-@settings(max_examples=10)
-def test_the_whitening_is_the_inverse_root_of_the_covariance_that_lda_finds(seed):
-    features, _, labels = planted([9, 30, 20, 14], old=3, noise=1, seed=seed, width=6)
-    known = labels >= 0
+@given(st.integers(0, 10_000), st.integers(2, 70), st.data())
+@settings(max_examples=25)
+def test_the_nearest_rows_are_those_of_a_full_sort(seed, count, data):
+    rows, k = (
+        np.random.default_rng(seed).normal(size=(count, 5)),
+        data.draw(st.integers(0, count - 1)),
+    )
+    products = rows @ rows.T
+    np.fill_diagonal(products, -np.inf)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(arrays, "CELLS_PER_BLOCK", 7 * count)
+        assert (arrays.nearest(rows.astype("f4"), k)[0] == np.argsort(-products)[:, :k]).all()
+
+
+def test_the_whitening_is_the_inverse_root_of_the_covariance_that_lda_finds(monkeypatch):
+    monkeypatch.setattr(whitening, "TRUSTED_LABELS", 1e-9)
+    features, _, labels = planted([9, 30, 20, 14], old=3, noise=1, width=6)
+    known, ridge = labels >= 0, whitening.RIDGE * (1 + 6 / 73)
     lda = LinearDiscriminantAnalysis(store_covariance=True).fit(features[known], labels[known])
-    ridged = lda.covariance_ / lda.covariance_.diagonal().mean() + whitening.RIDGE * np.eye(6)
+    ridged = lda.covariance_ / lda.covariance_.diagonal().mean() + ridge * np.eye(6)
     matrix = whitening.fit_whitening(features, labels).matrix
     np.testing.assert_allclose(matrix.T @ ridged @ matrix, np.eye(6), atol=1e-4)
 
 
-def test_the_graph_weighs_neighbours_by_rank_from_both_ends():
+def test_the_scatter_of_pairs_and_the_left_out_cosines_equal_their_definitions():
+    features, truth, _ = planted([5, 7, 4], 0, noise=1, width=4)
+    near = arrays.nearest(features, 3)[0]
+    differences = (features[:, None] - features[near]).reshape(-1, 4)
+    scatter = whitening.pair_scatter(features, near)
+    np.testing.assert_allclose(scatter, differences.T @ differences, atol=1e-4)
+    others = ~np.eye(16, dtype=bool)
+    expected = [
+        [row @ unit(features[others[n] & (truth == c)].mean(0)) for c in range(3)]
+        for n, row in enumerate(features)
+    ]
+    found = screening.left_out_cosines(features, np.eye(3, dtype="f4")[truth])
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_graph_weighs_neighbours_by_rank_and_cosine_from_both_ends():
     angles = np.array([0, 0.1, 0.3, 1.0])
-    graph = neighbour_graph(np.c_[np.cos(angles), np.sin(angles)], 2).toarray()
-    w = np.exp(-1.5)
-    expected = [[0, 2, 2 * w, 0], [2, 0, 1 + w, w], [2 * w, 1 + w, 0, 1], [0, w, 1, 0]]
-    np.testing.assert_allclose(graph, expected, rtol=1e-6)
+    graph = neighbour_graph(np.c_[np.cos(angles), np.sin(angles)].astype("f4"), 2).toarray()
+    a, b, c, d = (np.cos([0.3, 0.2, 0.3, 0.9]) / np.cos([0.1, 0.1, 0.2, 0.7])) ** 2 / np.e
+    expected = [[0, 2, a + c, 0], [2, 0, 1 + b, d], [a + c, 1 + b, 0, 1], [0, d, 1, 0]]
+    np.testing.assert_allclose(graph, expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("noise", [0.1, 1.2])  # eight components, or one
-def test_the_eigenvectors_are_those_of_a_dense_solver(noise):
-    graph = neighbour_graph(planted([25] * 8, 0, noise)[0], 12)
+def test_the_sketched_walks_overlap_as_the_whole_ones_do():
+    graph = neighbour_graph(planted([25] * 4, 0, noise=1.5)[0], 12)
     dense = graph.toarray().astype(float)
-    values, vectors = np.linalg.eigh(dense / np.sqrt(np.outer(dense.sum(0), dense.sum(0))))
-    found, basis = leading_eigenvectors(graph, 8, seed=0)
-    np.testing.assert_allclose(found, values[::-1][:8], atol=1e-3)
-    np.testing.assert_allclose(basis @ basis.T, vectors[:, -8:] @ vectors[:, -8:].T, atol=5e-3)
+    step = np.eye(100) + dense / np.sqrt(np.outer(dense.sum(0), dense.sum(0)))
+    whole, (sketch,) = unit(np.linalg.matrix_power(step, 10)), walks(graph, (10,), seed=0)
+    assert np.abs(whole @ whole.T - sketch @ sketch.T).mean() < 0.06 < (whole @ whole.T).std()
 
 
 def test_cohesion_is_the_share_of_weight_that_stays_inside():
     triangles = block_diag([np.ones((3, 3)) - np.eye(3)] * 2, format="csr")
-    assert cohesion(triangles, np.array([0, 0, 0, 1, 1, 2]), 4).tolist() == [1, 0.5, 0, 0]
+    assert cohesion(triangles, np.array([0, 0, 0, 1, 1, 2])).tolist() == [1, 0.5, 0]
 
 
-def test_new_classes_are_found_under_a_nuisance_that_only_the_labels_reveal():
+def test_new_classes_are_found_under_a_nuisance():
     features, truth, labels = planted([40] * 8, old=4, noise=0.3)
     rng = np.random.default_rng(1)
-    features = whitening.unit(features + rng.normal(size=(320, 3)) @ np.eye(3, 32)).astype("f4")
+    features = unit(features + rng.normal(size=(320, 3)) @ np.eye(3, 32)).astype("f4")
     plain = semi_supervised_kmeans(features, labels, 8, seed=0).clusters
-    clusters, _ = group(features, labels, 8, seed=0)(features)
+    clusters = group(features, labels, 8).clusters
     assert accuracy(plain, truth, labels) < 0.5
     assert accuracy(clusters, truth, labels) > 0.95
     assert (clusters == truth)[truth < 4].mean() > 0.95
 
 
-@pytest.mark.parametrize("most", [20_000, 300])
-def test_a_large_class_is_not_split_and_a_sample_serves_for_all(monkeypatch, most):
+@pytest.mark.parametrize("most", [10_000, 300])
+@pytest.mark.parametrize("count", [6, None])
+def test_a_large_class_is_not_split_and_a_sample_serves_for_all(monkeypatch, most, count):
     monkeypatch.setattr(grouping, "MOST_ROWS", most)
     features, truth, labels = planted([60, 60, 60, 400, 70, 70], old=3, noise=0.7)
-    assert accuracy(group(features, labels, 6, seed=0)(features)[0], truth, labels) > 0.98
+    assert accuracy(group(features, labels, count).clusters, truth, labels) > 0.98
 
 
-def test_a_small_pile_is_sorted_by_all_the_labels_and_not_only_the_sampled_ones():
-    features, truth, _ = planted([300] * 4, old=4, noise=1.5)
-    labels = np.where(np.arange(1200) % 100 == 0, -1, truth)
-    best = LinearDiscriminantAnalysis().fit(features, truth).score(features, truth)
-    assert (group(features, labels, 4, seed=0)(features)[0] == truth).mean() > best - 0.02
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("sizes", "old", "shown"), [([40, 6, 6, 6, 6], 2, 40), ([20] * 7, 2, 2), ([30] * 9, 0, 0)]
+)
+def test_one_big_class_two_labels_or_none_give_the_right_count(seed, sizes, old, shown):
+    features, truth, labels = planted(sizes, old, noise=0.7, seed=seed, width=64)
+    labels[pd.Series(labels).groupby(labels).cumcount() >= shown] = -1
+    assert estimate_count(features, labels)[0] == len(sizes)
+    assert accuracy(group(features, labels).clusters, truth, labels) > 0.98
 
 
-def test_the_more_confident_half_has_at_most_half_the_errors():
-    features, truth, labels = planted([60] * 10, old=5, noise=1.8)
-    clusters, confidences = (
-        found[labels < 0] for found in group(features, labels, 10, seed=0)(features)
-    )
-    wrong = ~matched(clusters, truth[labels < 0])
-    assert wrong.mean() > 0.05
+def test_equal_labels_make_overlapping_classes_equal_but_spare_small_new_ones():
+    features, _, labels = planted([60] * 10, old=5, noise=1.5)
+    assert np.ptp(np.bincount(group(features, labels, 10).clusters)) <= 10
+    features, truth, labels = planted([60] * 5 + [10] * 3, old=5, noise=0.7)
+    assert accuracy(group(features, labels).clusters, truth, labels) > 0.98
+
+
+def test_naming_a_cluster_leaves_the_count_and_one_name_for_two_lowers_it():
+    features, _, labels = planted([40] * 12, old=3, noise=1.5)
+    labels[::4] = -1
+    clusters, count = group(features, labels).clusters, estimate_count(features, labels)[0]
+    for joined in 1, 2:
+        named = np.isin(clusters, [4, 5][:joined]) & (np.arange(480) % 5 > 0)
+        assert estimate_count(features, np.where(named, 3, labels), named)[0] == count + 1 - joined
+
+
+@pytest.fixture(scope="module")
+def soiled():
+    """Rows from 300 on are junk, from 308 on a burst of row 299, and rows 0 and 60 mislabelled."""
+    features, truth, labels = planted([50] * 6, old=3, noise=0.7, width=128)
+    rng = np.random.default_rng(1)
+    junk, burst = rng.normal(size=(8, 128)), features[299] + 0.005 * rng.normal(size=(30, 128))
+    labels[[0, 60]] = 2
+    features = unit(np.vstack([features, junk, burst])).astype("f4")
+    return features, truth, np.append(labels, [-1] * 38)
+
+
+def test_junk_bursts_and_wrong_labels_are_flagged_and_shape_nothing(soiled):
+    features, truth, labels = soiled
+    found = group(features, labels)
+    assert np.flatnonzero(found.outlier).tolist() == list(range(300, 308))
+    assert np.flatnonzero(found.suspect).tolist() == [0, 60]
+    assert found.original.tolist() == [*range(308), *[299] * 30]
+    assert (len(found.classifier.centres), len(found.classifier.examples)) == (6, 300)
+    assert accuracy(found.clusters[:300], truth, labels[:300]) == 1
+    assert (found.clusters[[0, 60]] == 2).all()
+    further = found.classifier(unit(np.random.default_rng(2).normal(size=(20, 128))).astype("f4"))
+    assert further.outlier.all()
+    assert not further.confidence.any()
+
+
+def test_copies_are_found_among_many_rows_and_follow_a_label(soiled, monkeypatch):
+    monkeypatch.setattr(screening, "CELL_ROWS", 40)
+    features, _, labels = soiled
+    labels = labels.copy()
+    labels[[320, 330]] = 0, 1
+    original = screening.originals(features, labels, seed=0)
+    assert (original[320], original[330]) == (320, 330)
+    assert set(original[[299, *range(308, 338)]]) == {320, 330}
+    assert original[:299].tolist() == list(range(299))
+
+
+def test_the_confidence_is_about_the_accuracy_and_its_surer_half_has_half_the_errors():
+    features, truth, labels = planted([60] * 10, old=5, noise=1.6)
+    found = group(features, labels, 10)
+    wrong, confidences = ~matched(found.clusters, truth)[labels < 0], found.confidence[labels < 0]
+    assert wrong.mean() > 0.03
     assert wrong[confidences > np.median(confidences)].mean() < wrong.mean() / 2
+    assert confidences.mean() == pytest.approx(1 - wrong.mean(), abs=0.25)
 
 
-@given(st.lists(st.sampled_from([-1, -1, 0, 1]), max_size=30), st.booleans(), st.data())
-@settings(max_examples=25)
+@given(st.lists(st.sampled_from([-1, -1, 0, 1]), max_size=40), st.booleans(), st.data())
+@pytest.mark.filterwarnings("error")
 def test_any_data_gets_clusters_and_confidences(more, identical, data):
-    labels = np.array([0, -1, *more])
-    count = data.draw(st.integers(2, len(labels)))
+    labels = np.array([data.draw(st.sampled_from([0] if 1 in more else [0, -1])), *more])
+    old, free = labels.max() + 1, int((labels < 0).sum())
+    count = data.draw(st.none() | st.integers(max(old, 1), old + free))
     features = planted([len(labels)], 0, noise=0 if identical else 1)[0]
-    clusters, confidences = group(features, labels, count, seed=0)(features)
-    assert set(clusters) <= set(range(count))
-    assert ((confidences >= 0) & (confidences <= 1)).all()
+    found = group(features, labels, count)
+    assert set(found.clusters) <= set(range(len(found.classifier.centres)))
+    assert count in (None, len(found.classifier.centres))
+    assert (found.clusters == labels)[labels >= 0].all()
+    assert ((found.confidence >= 0) & (found.confidence <= 1)).all()
 
 
-def test_a_sample_holds_even_the_rarest_class():
-    labels = np.repeat([-1, 0, 1], [5000, 1000, 1])
-    rows = sample_rows(labels, 50, seed=0)
-    assert len(rows) == 50
-    assert set(labels[rows]) == {-1, 0, 1}
+def test_a_sample_holds_the_rarest_class_and_all_of_a_small_pile():
+    labels = np.repeat([-1, 0, 1], [20, 5000, 1])
+    assert np.bincount(labels[sample_rows(labels, 100, seed=0)] + 1).tolist() == [20, 80, 1]
+    assert len(sample_rows(labels, 6000, seed=0)) == 5021
 
 
 def test_each_cluster_gives_its_surest_share():
@@ -121,8 +202,8 @@ def test_each_cluster_gives_its_surest_share():
 
 
 def test_small_data_gets_enough_steps_and_large_data_smaller_ones():
-    assert [schedule(images) for images in (9, 1280)] == [(60, 0.002), (6, 0.002)]
-    assert schedule(128 * 1200) == (5, pytest.approx(0.0002))
+    assert [schedule(images) for images in (9, 1280)] == [(40, 0.004), (4, 0.004)]
+    assert schedule(128 * 2000) == (2, pytest.approx(0.0004))
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +229,5 @@ def test_without_rounds_nothing_is_trained_and_the_model_still_predicts(done):
     assert result.returncode == 0, result.stdout
     assert set(done.table("steps", "discover")["stage"]) & {"adapt", "group"} == {"group"}
     expected = done.table("predictions", "discover").query("confidence < 1")
-    files = [ImageFile(content_hash(Path(p).read_bytes()), p) for p in expected["path"]]
-    found = Model(done.folder / "results/tiny/discover/model.safetensors", "cpu").predict(files)
+    found = startover.load(done.folder / "results/tiny/discover", "cpu").predict(expected["path"])
     assert found["cluster"].tolist() == expected["cluster"].tolist()

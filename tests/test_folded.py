@@ -5,11 +5,9 @@ from timm.layers import SwiGLUPacked
 from timm.models.vision_transformer import VisionTransformer
 
 from startover.backbone import folded
-from startover.backbone.folded import fold, load_block
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.pretrained import check_architecture, checked_fold, export
-from startover.backbone.views import Cropper, unrounded
-from startover.errors import UserError
+from startover.backbone.architecture import checked_fold
+from startover.backbone.folded import fold
+from startover.backbone.views import unrounded
 
 DINO, DINOV2 = "vit_small_patch16_224.dino", "vit_small_patch14_dinov2.lvd142m"
 
@@ -57,42 +55,6 @@ def test_outputs_and_gradients_equal_timms(name, monkeypatch):
     torch.testing.assert_close(grad, expected, rtol=1e-8, atol=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("name", "size"), [(DINO, 64), (DINOV2, 56), ("vit_small_patch14_reg4_dinov2.lvd142m", 56)]
-)
-def test_pixels_to_features_equals_timm_but_for_float16(name, size, tmp_path):
-    export(name, size, tmp_path)
-    frozen = FrozenBlocks(
-        tmp_path / "vit.safetensors", Cropper(size, True, True), torch.device("cpu")
-    )
-    crops = torch.randint(256, (3, size, size, 3), generator=torch.Generator().manual_seed(0))
-    ours = load_block(tmp_path / "model.safetensors")(frozen.forward(crops.byte()))
-    pixels = (crops / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
-        [0.229, 0.224, 0.225]
-    )
-    vit = timm.create_model(name, pretrained=True, img_size=size).eval()
-    theirs = vit(pixels.permute(0, 3, 1, 2))
-    assert (ours - theirs).norm() / theirs.norm() < 1e-3
-
-
-@pytest.mark.parametrize(
-    ("name", "size", "message"),
-    [
-        ("resnet18.a1_in1k", 224, "'resnet18.a1_in1k' cannot be folded"),
-        ("vit_base_patch16_siglip_224.webli", 224, "not the normalised CLS token"),
-        (
-            "vit_small_patch16_224.dinno",
-            224,
-            "no pretrained backbone 'vit_small_patch16_224.dinno'",
-        ),
-        (DINOV2, 100, "Set image_size to 98"),
-    ],
-)
-def test_an_unusable_backbone_is_refused_by_name(name, size, message):
-    with pytest.raises(UserError, match=message):
-        check_architecture(name, size)
-
-
-def test_a_variant_that_only_looks_foldable_is_refused():
-    with pytest.raises(UserError, match=r"'odd' cannot be folded: .* differs"):
-        checked_fold("odd", small_vit(qk_norm=True))
+def test_a_variant_that_only_looks_foldable_is_not_folded():
+    assert checked_fold(small_vit().eval())
+    assert checked_fold(small_vit(qk_norm=True).eval()) is None

@@ -10,12 +10,10 @@ import sys
 import faiss
 import numpy as np
 import pytest
-import torch
-from timm import create_model
 
 from startover.cli.driver import driving
 from startover.errors import UserError
-from startover.runs import disk, resources
+from startover.runs import resources
 from startover.runtime import gpus
 from startover.selection import neighbours
 from tests.test_paper import benchmark
@@ -112,14 +110,3 @@ def test_requests_follow_the_size_of_the_data():
         resources.training_minutes(cub, 200) < 10 < 720 < resources.training_minutes(imagenet, 200)
     )
     assert resources.search_minutes(cub) < 1 < resources.search_minutes(imagenet)
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["vit_base_patch8_224.dino", "vit_small_patch14_reg4_dinov2", "vit_giant_patch14_dinov2"],
-)
-def test_the_disk_plan_knows_a_views_shape(name):
-    with torch.device("meta"):
-        vit = create_model(name, img_size=112)
-    tokens = vit.patch_embed.num_patches + vit.num_prefix_tokens
-    assert disk.view_shape(name, 112) == (tokens, vit.embed_dim)

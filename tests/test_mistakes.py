@@ -60,7 +60,10 @@ def test_the_workflow_stops_before_any_work(tmp_path, target, changes, message):
         ({"benchmarks": {"cub": {"k": 1}}}, "benchmarks.cub.k is not a setting"),
         ({"device": "gpu"}, "auto, cpu or cuda"),
         (tiny(clases=3), "datasets.tiny.clases is not a setting. Did you mean 'classes'"),
-        (tiny(layout="csv"), "datasets.tiny.layout must be one of table, folders, digits, cub"),
+        (
+            tiny(layout="csv"),
+            "datasets.tiny.layout must be one of table, folders, embeddings, digits",
+        ),
         ({"datasets": {"a": {"path": "x"}}}, "datasets.a.layout is missing"),
         ({"datasets": {"a/b": {"layout": "digits"}}}, "datasets must be .* not 'a/b'"),
         ({"datasets": {"a": "photos.csv"}}, "each with a layout and a path"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from startover.backbone.spec import Traits
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import Survey
 from startover.evaluation import published
@@ -27,7 +28,7 @@ def benchmark(name, **changes):
     size, _, classes = BENCHMARKS[name].sizes
     prints = dict.fromkeys(["images", "paths", "labels", "truth", "skipped"], name)
     survey = Survey(prints, "", size // 4, size - size // 4, classes // 2, classes, True, None)
-    return Facts(name, check_settings(changes), survey)
+    return Facts(name, check_settings(changes), survey, Traits(197, 768))
 
 
 def rows_and_results(name, datasets):

@@ -13,9 +13,10 @@ from startover.backbone.bank import DiskBank
 from startover.errors import UserError
 from startover.io.files import CHECKPOINT
 from startover.io.tensors import read_tensors
-from startover.training import checkpoint, job, network, schedule, step
+from startover.training import checkpoint, job, network, schedule
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.objectives import simgcd
+from startover.tuning import Tuning
 
 ROWS = pd.DataFrame({"hash": list("abcdefghi"), "class_index": [0, 1, -1, -1, 0, -1, 1, -1, -1]})
 RECIPES = {
@@ -100,10 +101,10 @@ def test_a_foreign_or_damaged_checkpoint_is_not_used(training, interrupt, other)
     assert files(training) == expected
 
 
-def test_the_prototypes_start_in_the_given_directions(training, interrupt, monkeypatch):
-    monkeypatch.setattr(step, "HEAD_LR", 0)
+def test_the_prototypes_start_in_the_given_directions(training, interrupt):
+    still = replace(RECIPES["adapter"], tuning=Tuning(head_lr=0))
     directions = np.eye(4, 384, dtype="f4")
-    interrupt(replace(training, recipe=RECIPES["adapter"], prototypes=directions), 1)
+    interrupt(replace(training, recipe=still, prototypes=directions), 1)
     found = read_tensors(training.out / CHECKPOINT)["prototypes"]
     np.testing.assert_allclose(found, directions / 3**0.5, rtol=0.1)
 

@@ -17,6 +17,7 @@ from benchmarks.generated import generate_cub
 from benchmarks.gpu.routines import compare
 from benchmarks.gpu.timing import time_methods
 from startover.backbone.pretrained import export
+from startover.backbone.spec import Backbone
 from startover.errors import UserError
 from startover.runtime import gpus
 from startover.runtime.devices import choose_device
@@ -31,7 +32,7 @@ def check(device_name: str, work: Path, parts: list[str]) -> bool:
     name = next(iter(gpus.cards()), "GPU") if device.type == "cuda" else "CPU"
     print(f"{name}, torch {torch.__version__}, {torch.get_num_threads()} threads")
     settings, classes, each = (FULL, 200, 30) if device.type == "cuda" else (SMALL, 8, 8)
-    export(settings["backbone"], settings["image_size"], work / "backbone")
+    export(Backbone(settings["backbone"], settings["image_size"]), work / "backbone")
     files = generate_cub(work / "photos", classes, each)
     passed = True
     for title, error, tolerance in compare(work, files[:128], device) if "results" in parts else ():

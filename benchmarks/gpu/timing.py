@@ -17,11 +17,11 @@ from benchmarks.engine import folded_steps
 from benchmarks.generated import generate_bank
 from benchmarks.plain import plain_steps
 from startover.backbone.bank import DiskBank
+from startover.backbone.spec import Backbone
 from startover.backbone.window import Window
 from startover.cli.driver import available_cores
 from startover.errors import UserError
 from startover.io.images import ImageFile
-from startover.runs.disk import view_shape
 from startover.runs.installation import WORKFLOW_ROOT
 from startover.runs.settings import defaults
 from startover.runtime import gpus
@@ -68,7 +68,7 @@ def _step_seconds(
     device, backbone = torch.device(settings["device"]), work / "backbone"
     paths, hashes = [file.path for file in files[:1280]], [file.hash for file in files[:1280]]
     labels = np.where(np.arange(len(paths)) % 4, -1, np.arange(len(paths)) % classes // 2)
-    shape = view_shape(settings["backbone"], settings["image_size"]) or (5, 64)
+    shape = Backbone(settings["backbone"], settings["image_size"]).traits()
     generate_bank(work / "timed", hashes, 2, shape)
     source = Window(DiskBank(work / "timed", hashes, 2, device), None)
     ours = statistics.median(islice(folded_steps(backbone, source, labels, classes), 5))

@@ -1,4 +1,4 @@
-"""python -m benchmarks.yardstick {development,kept,fit} --work DIR
+"""python -m benchmarks.yardstick {development,kept,fit,questions,ablations} --work DIR
 
 DIR/data holds the sets: cub50, cars40, grocery, clothing, plankton and cifar with a folder for
 each class, and pets and cars in their official layouts. Features and the peers' results are kept
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.yardstick import fit, scores
+from benchmarks.yardstick import ablations, asking, fit, scores
 from benchmarks.yardstick.draws import KINDS, Draw, draw, soiled
 from benchmarks.yardstick.sets import DEVELOPMENT, KEPT, load
 
@@ -51,17 +51,35 @@ def summary(table: pd.DataFrame) -> pd.Series:
     return pd.Series(figures)
 
 
+def questions(work: Path, seed: int) -> None:
+    """On clean collections in which most classes are new."""
+    kinds, rng = [kind for kind in KINDS if kind.new == "most"], np.random.default_rng(seed)
+    drawn = [draw(name, load(name, work), kind, rng) for name in DEVELOPMENT for kind in kinds]
+    with Pool() as pool:
+        table = pd.DataFrame(pool.map(asking.curves, drawn, chunksize=2))
+    for way in "chosen", "random":
+        table[f"{way} gain"] = table[f"{way} 3"] - table[f"{way} 0"]
+    by_set = table.groupby(np.array([each.name for each in drawn])).mean().T
+    print(by_set.assign(mean=table.mean(), error=table.sem()).round(1).to_string())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("task", choices=["development", "kept", "fit"])
+    parser.add_argument("task", choices=["development", "kept", "fit", "questions", "ablations"])
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", default="", help="a set that `fit` leaves out")
     options = parser.parse_args()
     if options.task == "fit":
         return fit.main(options.work, options.without)
+    if options.task == "questions":
+        return questions(options.work, options.seed)
     names = KEPT if options.task == "kept" else DEVELOPMENT
     drawn = list(collections(names, options.work, options.seed))
+    if options.task == "ablations":
+        with Pool() as pool:
+            table = pd.DataFrame(pool.map(ablations.without_each, drawn, chunksize=2))
+        return print(table.sub(table["nothing"], axis=0).agg(["mean", "sem"]).T.round(1))
     saved = options.work / f"peers-{options.task}-{options.seed}.parquet"
     with Pool() as pool:
         if not saved.exists():

@@ -98,6 +98,15 @@ def whole(name: str, source: Set, rng: np.random.Generator) -> Draw:
     return Draw(name, Kind("own", share, "most"), source.features[rows], labels, truth)
 
 
+def answered(before: Draw, rng: np.random.Generator) -> Draw:
+    """With the labels of a few more random images, whatever their class."""
+    known, asked = before.labels >= 0, int(rng.uniform(1, 4) * before.count)
+    known[rng.permutation(len(known))[: min(asked, len(known) // 3)]] = True
+    new = ~np.isin(before.truth, before.truth[known])
+    truth = consecutive(before.truth + before.count * new)
+    return replace(before, labels=np.where(known, truth, -1), truth=truth)
+
+
 def soiled(clean: Draw, source: Set, others: list[Set], rng: np.random.Generator) -> Draw:
     """With junk from the `others`, two bursts, and wrong labels in classes of five or more."""
     count, labels = max(3, int(JUNK_SHARE * len(clean.truth))), clean.labels.copy()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.yardstick.draws import KINDS, Draw, draw, whole
+from benchmarks.yardstick.draws import KINDS, Draw, Kind, answered, draw, whole
 from benchmarks.yardstick.sets import DEVELOPMENT, WEAKER, load, planted
 from startover.clustering import evidence, grouping
 from startover.clustering.matching import contingency, matched
@@ -31,10 +31,14 @@ def lessons(work: Path, without: str = "") -> Iterator[Draw]:
             continue
         source, own = load(name, work), name in DEVELOPMENT
         yield from (draw(name, source, kind, rng) for kind in kinds(45 if own else 10))
-        yield from (whole(name, source, rng) for _ in range(6 * (name != "digits")))
+        yield from (answered(draw(name, source, kind, rng), rng) for kind in kinds(10 * own))
+        yield from (whole(name, source, rng) for _ in range(8 * (name != "digits")))
         for kind in kinds(14 * own):
             yield draw(name, source, kind, rng, (3, 7), rng.uniform(0.3, 1.5))
         yield from (draw(name, source, kind, rng, (6, 60), 6) for kind in kinds(4 * own))
+        for share in (0.5, 0.9) * 3 * own:  # a few small new classes beside sorted ones
+            kind = Kind(rng.choice(["equal", "tail", "giant"]), share, "few")
+            yield draw(name, source, kind, rng, (4, 16), rng.uniform(0.5, 2))
     for seed, kind in enumerate(kinds(50)):
         yield draw("planted", planted(seed), kind, rng, (3, 30))
 

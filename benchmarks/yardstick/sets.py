@@ -55,6 +55,9 @@ def _images(name: str, folder: Path) -> list[tuple[str, str]]:
         return [(path, str(Path(path).parent)) for path in find_images(folder)[0]]
     entries = (pets if name == "pets" else cars).read(folder).entries
     found = [(e.path, str(e.label or e.truth)) for e in entries if e.split != "validation"]
+    if name == "cars":
+        known = set(map(str, cars.read_matlab(folder / cars.NAMES, "class_names")[:40]))
+        return [(path, truth) for path, truth in found if truth not in known]
     return found
 
 

@@ -6,22 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from startover.clustering.arrays import blocks, nearest
-from startover.clustering.graph import neighbours_for, rank_weights
+from startover.clustering.graph import link_weights, neighbours_for
 from startover.clustering.screening import COMPANY, ROUNDING
 from startover.clustering.settling import Pull, softmax
 from startover.clustering.whitening import Whitening
 
 # Of a logistic regression for whether an image is in the right cluster, which
 # `python -m benchmarks.yardstick fit` repeats. The first are the image's, the others its cluster's.
-IMAGE_WEIGHTS = {"lead": 0.26, "votes": 1.13, "company": 0.35}
+IMAGE_WEIGHTS = {"lead": 0.27, "votes": 1.16, "company": 0.62}
 CLUSTER_WEIGHTS = {
-    "constant": -4.08,
-    "cohesion": 1.11,
-    "usual_cohesion": 3.27,
-    "rival": -0.08,
-    "labels": 1.77,
-    "agreement": -1.44,
-    "size": 0.0,
+    "constant": -3.91,
+    "cohesion": 1.3,
+    "usual_cohesion": 2.58,
+    "rival": -0.15,
+    "labels": 1.26,
+    "agreement": -1.25,
+    "size": -0.19,
 }
 
 
@@ -37,6 +37,7 @@ class Look(NamedTuple):
     logits: np.ndarray  # (N, K)
     votes: np.ndarray  # (N, K) the shares of the neighbours' weight
     company: np.ndarray  # (N,) the cosine to the fourth nearest image, before the whitening
+    closest: np.ndarray  # (N,) that to the nearest one
 
 
 class Classifier(NamedTuple):
@@ -48,7 +49,7 @@ class Classifier(NamedTuple):
     trust: np.ndarray  # (K,) each cluster's part of the confidence's logit
     examples: np.ndarray  # (R, D) unit features of the images that were grouped
     members: np.ndarray  # (R,) their clusters
-    company: np.ndarray  # (2,) the least that is no outlier's, and the usual one
+    company: np.ndarray  # (2,) the cosine below which an image is an outlier, and the usual company
 
     def __call__(self, features: np.ndarray) -> Verdict:
         """Of (N, D) unit features."""
@@ -66,17 +67,24 @@ class Classifier(NamedTuple):
         """`points` are the whitened examples. An image that is one does not vote for itself."""
         whitened, k = self.whiten(features), neighbours_for(len(points))
         near, cosines = nearest(whitened, k + 1, points)
-        near = np.where(cosines[:, :1] > 1 - ROUNDING, near[:, 1:], near[:, :-1])
+        own = cosines[:, :1] > 1 - ROUNDING
+        near, cosines = (np.where(own, each[:, 1:], each[:, :-1]) for each in (near, cosines))
+        weights = link_weights(cosines)
         votes, plain = (
             np.zeros((len(near), len(self.centres)), np.float32),
             np.ones(near.shape, "f4"),
         )
-        for rank, weight in enumerate(rank_weights(k) / rank_weights(k).sum()):
+        for rank, weight in enumerate((weights / weights.sum(axis=1, keepdims=True)).T):
             votes[np.arange(len(near)), self.members[near[:, rank]]] += weight
             plain[:, rank] = np.einsum("nd,nd->n", features, self.examples[near[:, rank]])
-        company = np.sort(plain, axis=1)[:, -min(COMPANY, k)] if k else np.ones(len(near), "f4")
-        logits = Pull(*self.pull, 0).logits(whitened @ self.centres.T, votes) + self.bias
-        return Look(logits, votes, company)
+        company = (
+            np.sort(plain, axis=1)[:, -min(COMPANY, k)] if k else np.ones(len(near), "f4")
+        )
+        logits = (
+            Pull(self.pull[0], self.pull[1], steps=0).logits(whitened @ self.centres.T, votes)
+            + self.bias
+        )
+        return Look(logits, votes, company, plain.max(axis=1, initial=-1))
 
     def clues(self, look: Look) -> dict[str, np.ndarray]:
         rows, best = np.arange(len(look.logits)), look.logits.argmax(axis=1)
@@ -88,7 +96,7 @@ class Classifier(NamedTuple):
         }
 
     def _judge(self, look: Look) -> Verdict:
-        clusters, outlier = look.logits.argmax(axis=1), look.company < self.company[0]
+        clusters, outlier = look.logits.argmax(axis=1), look.closest < self.company[0]
         odds = sum(IMAGE_WEIGHTS[name] * clue for name, clue in self.clues(look).items())
         confidence = ~outlier / (1 + np.exp(-odds - self.trust[clusters]))
         return Verdict(clusters, confidence.astype(np.float32), outlier)

@@ -5,8 +5,9 @@ from scipy.sparse import csr_array, diags_array
 
 from startover.clustering.arrays import membership, nearest, unit
 
-NEIGHBOURS = 20
-DECAY = 3  # the last neighbour weighs about e^-3 of the first
+NEIGHBOURS = 25
+DECAY = 2  # by its rank, the last neighbour weighs about e^-2 of the first
+LEAST_SHARE = 0.05
 SKETCH = 256  # random directions that stand for all the places where a walk may end
 
 
@@ -14,16 +15,22 @@ def neighbours_for(rows: int) -> int:
     return min(NEIGHBOURS, max(1, rows // 3), rows - 1)
 
 
-def rank_weights(k: int) -> np.ndarray:
-    """Weights go by rank, so the features' scale plays no part."""
-    return np.exp(-DECAY * np.arange(k, dtype=np.float32) / max(1, k))
+def link_weights(cosines: np.ndarray) -> np.ndarray:
+    """For each row's (N, k) cosines to its neighbours, the nearest first.
+
+    A weight falls with the rank, and with the cosine as a share of the nearest one. So a small
+    class that stands apart has only faint links to the rest.
+    """
+    k = cosines.shape[1]
+    shares = (cosines / cosines[:, :1].clip(1e-3)).clip(LEAST_SHARE, 1)
+    return np.exp(-DECAY * np.arange(k, dtype=np.float32) / max(1, k)) * shares**2
 
 
 def neighbour_graph(points: np.ndarray, k: int) -> csr_array:
     """Symmetric (N, N) weights between (N, D) unit rows."""
-    count, near = len(points), nearest(points, k)[0]
-    weights = np.tile(rank_weights(k), count)
-    edges = csr_array((weights, (np.arange(count).repeat(k), near.ravel())), (count, count))
+    count, (near, cosines) = len(points), nearest(points, k)
+    ends = np.arange(count).repeat(k), near.ravel()
+    edges = csr_array((link_weights(cosines).ravel(), ends), (count, count))
     return edges + edges.T
 
 

@@ -24,6 +24,7 @@ from startover.clustering.whitening import Whitening, fit_whitening
 
 MOST_ROWS, ROWS_PER_CLASS = 10_000, 30  # the graph holds a sample of the larger of these sizes
 NEAR_COUNTS = np.array([1, 1.025, 1.05, 1.08])  # known clusters tend to take too many
+MOST_OBJECTION = 2.0  # log-odds of the evidence that equal sizes may overrule
 SUSPECT_CHANCE = 0.1  # of its own class, below which a labelled image is suspect
 
 
@@ -90,12 +91,11 @@ def screen(features: np.ndarray, labels: np.ndarray, count: int, seed: int) -> S
     most = max(MOST_ROWS, ROWS_PER_CLASS * max(count, labels.max() + 1))
     rows, limits = distinct[sample_rows(labels[distinct], most, seed)], [-1.0, 0.0]
     if len(rows) >= screening.LEAST_ROWS:
-        company = screening.company(features[rows])
-        limits = [screening.least_company(company), float(np.median(company))]
-        good = rows[(company >= limits[0]) | (labels[rows] >= 0)]
+        junk, *limits = screening.junk(features[rows])
+        good = rows[~junk | (labels[rows] >= 0)]
         rows = good if (labels[good] < 0).sum() >= new else rows
     trusted = np.where(screening.misfits(features[rows], labels[rows]), -1, labels[rows])
-    return Screened(rows, trusted, original, np.float32(limits))
+    return Screened(rows, trusted, original, np.array(limits, np.float32))
 
 
 def set_scene(features: np.ndarray, labels: np.ndarray, seed: int) -> tuple[Whitening, Scene]:
@@ -121,8 +121,9 @@ def settle_best(scene: Scene, hierarchy: Hierarchy, count: int | None) -> Settle
         return free
     by_size = len(labels) / np.median(np.bincount(free.clusters)[:old])
     counts = [count] if count else np.unique((by_size * NEAR_COUNTS).round().clip(old).astype(int))
+    counts = [each for each in counts if count or hierarchy.objection(each) < MOST_OBJECTION]
     tries = [settle_balanced(points, graph, freely(each).clusters, labels) for each in counts]
-    strain, balanced = min(tries, key=lambda tried: tried[0])
+    strain, balanced = min(tries, key=lambda tried: tried[0], default=(np.inf, free))
     return balanced if strain < np.inf else free
 
 
@@ -164,8 +165,8 @@ def conclude(
         *whitening,
         centres=unit(class_means(scene.points, members, len(settled.bias))),
         bias=settled.bias,
-        pull=np.float32(settled.pull[:2]),
-        trust=np.float32(sum(CLUSTER_WEIGHTS[name] * clue for name, clue in clues.items())),
+        pull=np.array(settled.pull[:2], np.float32),
+        trust=np.sum([CLUSTER_WEIGHTS[name] * clues[name] for name in clues], 0, np.float32),
         examples=features[screened.rows],
         members=members,
         company=screened.company,

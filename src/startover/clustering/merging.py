@@ -1,6 +1,7 @@
 """Cutting the graph too finely, and merging the pieces for as long as the evidence lasts."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,14 @@ class Hierarchy:
         """That at which the next merge is more likely wrong than right."""
         level = next(each for each in self if each.odds.max(initial=-np.inf) <= LEAST_ODDS)
         return level.size
+
+    def objection(self, count: int) -> float:
+        """The strongest odds against `count` clusters: of a merge that it needs, or leaves out."""
+        lowest = min(count, self.likeliest_count())
+        levels = list(takewhile(lambda level: level.size > lowest, self))
+        needed = [-level.odds[: max(0, level.size - count)] for level in levels]
+        omitted = [level.odds[max(0, level.size - count) :] for level in levels if count > lowest]
+        return float(np.concatenate([[0], *needed, *omitted]).max())
 
     def cut(self, count: int) -> np.ndarray:
         level = next(

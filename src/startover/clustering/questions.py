@@ -6,7 +6,6 @@ from startover.clustering.arrays import nearest
 
 NEIGHBOURS = 30
 MOST, MOST_ROWS = 10_000, 30_000
-POWER = 1.0
 
 
 def surroundings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +18,7 @@ def choose(
 ) -> np.ndarray:
     """One after another, the row that brings the most doubtful neighbours nearer to a label."""
     rows, cosines = near
-    weights = (doubt**POWER * ~answered)[rows].astype(np.float32)
+    weights = (doubt * ~answered)[rows].astype(np.float32)
     reached = np.where(answered[rows], cosines, cosines[:, -1:]).max(axis=1)  # by the nearest label
     open_, chosen = ~answered, []
     for _ in range(min(count, int(open_.sum()))):

@@ -7,21 +7,16 @@ from scipy.sparse.csgraph import connected_components
 from startover.clustering.arrays import blocks, cluster_sums, nearest, sizes_of
 from startover.clustering.whitening import fit_whitening
 
-COMPANY = 4  # an image is judged by so many near ones, so a class of five is no junk
+COMPANY = 4  # an image's company is its cosine to the last of so many nearest ones
 # Distances are one less the cosine. Copies lie within a share of the usual distance to the fifth
 # nearest image or, where images are sparse, of their own to the twentieth.
 COPY_SHARE, SPARSE_COPY_SHARE, COPY_NEIGHBOURS = 0.15, 0.35, 20
 MOST_COPY_DISTANCE, ROUNDING = 0.08, 1e-5
 CELL_ROWS, CELL_TRIES = 4000, 2
-JUNK_SHARE, JUNK_SPREADS = 0.5, 4
+JUNK_SHARE, JUNK_SPREADS, LEAST_JUNK_GAP = 0.55, 8, 0.08
 LEAST_ROWS = 20  # of fewer, none can be called unusual
 LEAST_LABELS = 3  # of two that disagree, either may be the wrong one
 WRONG_MARGIN, WRONG_DEVIATIONS = 0.03, 1.5
-
-
-def company(features: np.ndarray) -> np.ndarray:
-    """Each of (N, D) unit rows' cosine to its fourth nearest one."""
-    return nearest(features, COMPANY)[1][:, -1]
 
 
 def originals(features: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
@@ -63,14 +58,20 @@ def _cells(features: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> 
     return [part for cell in cells for part in _cells(features, cell, rng)]
 
 
-def least_company(cosines: np.ndarray) -> float:
-    """Below this `company`, an image is junk: it is half the usual one, or far below all others.
+def junk(features: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Which rows fit nowhere, the cosine that decides that, and the usual company.
 
-    The second bound serves backbones to which even unrelated images look alike.
+    The limit is a share of the usual company or, for backbones to which even unrelated images look
+    alike, far below all others. A row fits if its company reaches it, or if it is that near to
+    such a row.
     """
-    low, usual = np.quantile(cosines, [0.1, 0.5])
-    far = usual - max(JUNK_SPREADS * (usual - low), 1 - usual, MOST_COPY_DISTANCE)
-    return float(max(min(JUNK_SHARE * usual, low), far))
+    near, cosines = nearest(features, COMPANY)
+    company = cosines[:, -1]
+    low, usual = np.quantile(company, [0.25, 0.5]).tolist()
+    far = max(JUNK_SPREADS * (usual - low), 1 - usual)
+    limit = usual - max(min((1 - JUNK_SHARE) * usual, far), LEAST_JUNK_GAP)
+    fitting = company >= limit
+    return ~(fitting | (fitting[near] & (cosines >= limit)).any(axis=1)), limit, usual
 
 
 def misfits(features: np.ndarray, labels: np.ndarray) -> np.ndarray:

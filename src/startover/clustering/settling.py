@@ -15,6 +15,7 @@ BALANCING_STEPS = 5
 # Classes count as equal in size if the labels look so, and the graph does not object.
 LEAST_CLASSES, LEAST_LABELS, MOST_SPREAD = 3, 8, 0.2
 MOST_LINKS_LOST, MOST_RETURNING = 0.06, 0.2
+MOST_RANGE = 0.5  # of the sizes' logarithms, where the pull has succeeded
 
 
 class Pull(NamedTuple):
@@ -93,4 +94,5 @@ def settle_balanced(
     before, after = (between_clusters(graph, each).trace() for each in (free, balanced.clusters))
     returning = (released != balanced.clusters).sum() / max(1, (labels < 0).sum())
     fits = (before - after) / graph.sum() < MOST_LINKS_LOST and returning < MOST_RETURNING
+    fits &= np.ptp(np.log(np.bincount(balanced.clusters))) < MOST_RANGE
     return returning if fits else np.inf, balanced

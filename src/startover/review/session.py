@@ -138,7 +138,7 @@ def _view(run: Run, shown: pd.DataFrame, questions: list[int]) -> View:
             for number, name in names.items()
         ],
         "cluster": shown["cluster"].tolist(),
-        "flags": sum(flags[name].to_numpy(int) << bit for bit, name in enumerate(FLAGS)).tolist(),  # type: ignore[attr-defined]
+        "flags": (flags[list(FLAGS)].to_numpy(int) @ 2 ** np.arange(len(FLAGS))).tolist(),
         "confidence": _thousandths(shown["confidence"].fillna(0).to_numpy()),
         "typical": _thousandths(np.einsum("nd,nd->n", run.features, means[codes])),
         "original": pd.Index(shown["id"]).get_indexer(shown["duplicate_of"]).tolist(),

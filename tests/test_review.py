@@ -1,0 +1,235 @@
+"""`startover review` in Chromium, on a run of embeddings whose images are digits."""
+
+import http.client
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from sklearn.datasets import load_digits
+
+import startover
+from startover.clustering.arrays import unit
+from startover.review import guard
+from tests import browser
+from tests.test_clustering import planted
+
+NASTY = "=<img src=x onerror=alert(1)>"
+MILK, OAT, NEW, JUNK, BURST = (
+    range(40),
+    range(40, 60),
+    range(100, 180),
+    range(180, 183),
+    range(183, 188),
+)
+WRONG = 60  # a juice that is labelled as milk
+
+
+def command(folder, *words):
+    done = subprocess.run(
+        [sys.executable, "-m", "startover", *words], cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    """Two known classes and two new ones. Twenty oat milks are so like milk that they join it."""
+    folder, rng = tmp_path_factory.mktemp("review"), np.random.default_rng(1)
+    features, truth, _ = planted([60, 40, 40, 40], 0, noise=0.5, width=128)
+    features[OAT] += 0.03 * rng.normal(size=128)
+    dirt = [rng.normal(size=(3, 128)), features[179] + 0.002 * rng.normal(size=(5, 128))]
+    features, digits = unit(np.vstack([features, *dirt])), load_digits()
+    labels = np.full(188, None)
+    labels[[*range(8), WRONG]], labels[61:68] = "milk", NASTY
+    (folder / "images").mkdir()
+    ids = [f"images/{row}.png" for row in range(187)] + ["<b>no image"]
+    for name, digit in zip(ids[:-1], [*truth, 7, 8, 9, 3, 3, 3, 3], strict=True):
+        Image.fromarray((15 * digits.images[digits.target == digit][0]).astype("u1")).save(
+            folder / name
+        )
+    pd.DataFrame({"id": ids, "feature": list(features), "label": labels}).to_parquet(
+        folder / "own.parquet"
+    )
+    assert "Images that fit nowhere: 3. Labels that look wrong: 1." in command(
+        folder, "run", "own.parquet", "--classes", "4"
+    )
+    return folder
+
+
+@pytest.fixture
+def out(done, tmp_path):
+    return shutil.copytree(done / "own-startover", tmp_path / "out")
+
+
+@contextmanager
+def serving(out):
+    words = [sys.executable, "-m", "startover", "review", out, "--no-browser"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
+        finally:
+            server.kill()
+
+
+class Page:
+    def __init__(self, page):
+        self.page, self.tiles = page, page.locator(".tile")
+        self.settle()
+
+    def settle(self):
+        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false", timeout=30_000)
+
+    def sizes(self):
+        entries = self.page.locator("aside button").all_inner_texts()
+        return {
+            name: int(size)
+            for name, _, size in (e.rpartition("\n") for e in entries)
+            if size.isdigit()
+        }
+
+    def open(self, title):
+        self.page.locator("aside").get_by_title(title, exact=True).click()
+
+    def do(self, key, name=None):
+        with self.page.expect_response("**/api/act") as answer:
+            self.page.keyboard.press(key)
+            if name:
+                self.page.locator("#picker input").fill(name)
+                self.page.keyboard.press("Enter")
+        said = answer.value.json()
+        expect(self.page.locator("#status")).to_contain_text(said.get("message", "would split"))
+        self.settle()
+
+
+def test_a_curator_sees_everything_and_corrects_it(out):
+    with serving(out) as address, browser.opened(address, height=1400) as tab:
+        page = Page(tab)
+        start = {"Outliers": 3, "Suspect labels": 1, "Duplicates": 6, "milk": 61, NASTY: 39}
+        first, second = (name for name in page.sizes() if name.startswith("Cluster"))
+        assert page.sizes().items() >= start.items()
+        assert page.tiles.count() == page.sizes()[first]
+
+        page.open("milk")
+        page.do("s")
+        proposed = tab.locator('.tile[aria-selected="true"]').evaluate_all(
+            "all => all.map(t => t.title)"
+        )
+        assert sorted(proposed) == [f"images/{row}.png" for row in OAT]
+        page.do("m", "oat milk")
+        assert (page.sizes()["milk"], page.sizes()["oat milk"]) == (41, 20)
+
+        page.open("Suspect labels")
+        page.tiles.first.dblclick()
+        expect(tab.locator("#enlarged figcaption").first).to_contain_text(f"images/{WRONG}.png")
+        assert tab.locator("#enlarged .strip img").count() == 12
+        page.do("1")
+        assert (page.sizes()["milk"], page.sizes()[NASTY], page.sizes()["Suspect labels"]) == (
+            40,
+            40,
+            0,
+        )
+
+        page.open(first)
+        page.do("n", "tea")
+        assert tab.inner_text("#title") == "tea"
+        page.do("n", "Tea")
+        page.open(second)
+        page.do("g", "tea")
+        assert (page.sizes()["Tea"], second in page.sizes()) == (85, False)
+        page.do("u")
+        assert second in page.sizes()
+
+        page.open("Outliers")
+        page.do("x")
+        page.open("Excluded")
+        tab.keyboard.press("ArrowRight")
+        tab.keyboard.press("Space")
+        page.do("r")
+        assert (page.sizes()["Excluded"], page.sizes()["Outliers"]) == (2, 1)
+
+        page.open("Questions")
+        expect(tab.locator("#question .answers")).to_be_visible()
+        size = page.sizes()[second]
+        page.do("m", "coffee")  # one answer names the last unnamed cluster
+        assert (page.sizes()["coffee"], second in page.sizes()) == (size, False)
+        ended = page.sizes()
+
+    with serving(out) as address, browser.opened(address) as tab:  # the first one was killed
+        page = Page(tab)
+        assert page.sizes() == ended
+        tab.click("#export")
+        expect(tab.locator("#status")).to_contain_text("Linked 185 images into 6 folders")
+        assert len(os.listdir(out / "sorted/oat milk")) == 20
+
+
+def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
+    with serving(out) as address, browser.opened(address) as tab:
+        page, other = Page(tab), tab.context.new_page()
+        other.goto(address)
+        Page(other).do("n", "tea")
+        command(out, "rename", ".", "MILK", "cow's milk")
+        assert "20 of its 61 images" in command(out, "split", ".", "cow's milk", "oat")
+        command(out, "exclude", ".", "<b>no image")
+        expect(tab.locator("aside")).to_contain_text("Excluded")
+        page.settle()
+        wanted = {"cow's milk": 41, "oat": 20, "Excluded": 1}
+        assert page.sizes().items() >= wanted.items()
+        command(out, "export", ".", "features.parquet")
+        settings = (out / "settings.yaml").read_text()
+        (out / "settings.yaml").write_text(settings.replace("classes: '4'", "classes: auto"))
+        tab.click("#retrain")
+        expect(tab.locator("#status")).to_contain_text("has learnt", timeout=120_000)
+        tab.reload()
+        assert Page(tab).sizes().items() >= wanted.items()
+        assert "tea" in page.sizes()
+    assert len(pd.read_parquet(out / "results/own/labels.parquet")) == 187
+    predicted = startover.load(out).predict(out / "features.parquet").set_index("id")["label"]
+    assert set(predicted[[f"images/{row}.png" for row in OAT]]) == {"oat"}
+
+
+def test_only_the_page_itself_is_served_and_only_the_runs_images(out):
+    with serving(out) as address:
+
+        def status(path, body=None, **headers):
+            connection = http.client.HTTPConnection(urlsplit(address).netloc)
+            headers = {"Content-Type": "application/json"} | {
+                k.replace("_", "-"): v for k, v in headers.items()
+            }
+            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            status.last = connection.getresponse()
+            return status.last.status
+
+        assert status("/api/state", Host="localhost:9") == 200  # as through a tunnel
+        run = json.load(status.last)["generation"]
+        action = {"kind": "exclude", "generation": run, "images": [0]}
+        assert status("/", Host="example.org") == 403
+        assert status(f"/api/{run}/1/small", Sec_Fetch_Site="cross-site") == 403
+        assert status("/api/act", action, Origin="http://127.0.0.1:9") == 403
+        assert status("/api/act", action, Content_Type="text/plain") == 403
+        assert status(f"/api/{run}/188/large") == status("/static/../app.py") == 404
+        assert status("/api/act", action | {"images": [-1]}) == 400
+        assert status("/api/act", action | {"generation": "1"}) == 409
+        assert status("/api/act", action | {"kind": "label", "name": "a\nb"}) == 409
+        assert (out / "corrections.csv").read_text() == "path,label\n"
+        assert status("/api/act", action) == 200
+        assert "excluded" in (out / "corrections.csv").read_text()
+
+
+def test_the_owner_of_a_connection_is_known():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.create_connection(server.getsockname()) as client,
+    ):
+        assert guard.owner(client.getsockname()[1], server.getsockname()[1]) == os.getuid()
