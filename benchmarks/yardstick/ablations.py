@@ -10,7 +10,7 @@ from benchmarks.yardstick.draws import Draw
 from benchmarks.yardstick.scores import accuracy
 from startover.clustering.evidence import WEIGHTS
 from startover.clustering.grouping import group
-from startover.clustering.settling import Pull
+from startover.clustering.settling import FREE
 from startover.clustering.whitening import Whitening
 
 PARTS: dict[str, dict[str, Any]] = {
@@ -20,10 +20,11 @@ PARTS: dict[str, dict[str, Any]] = {
             features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32)
         )
     },
+    "the even mean": {"whitening.even_mean": lambda features: features.mean(axis=0)},
     "the neighbours in the whitening": {"whitening.NEIGHBOURS": 0},
     "the missing labels' clue": {"evidence.WEIGHTS": WEIGHTS | {"missing_labels": 0}},
     "the push on loose clusters": {"evidence.LOOSE_PUSH": 0},
-    "the settling": {"grouping.FREE": Pull(10.0, 1.0, 0)},
+    "the settling": {"grouping.FREE": FREE._replace(steps=0)},
     "equal sizes": {"grouping.labels_look_balanced": lambda _: False},
     "the screening": {
         "screening.originals": lambda features, *_: np.arange(len(features)),

@@ -73,7 +73,9 @@ def verdicts(collection: Draw) -> pd.DataFrame:
     classifier, scored = found.classifier, collection.scored
     labels = grouping.screen(collection.features, collection.labels, 0, 0).labels
     scene = grouping.set_scene(classifier.examples, labels, 0)[1]
-    of_clusters = pd.DataFrame(grouping.cluster_clues(scene, classifier.members))
+    of_clusters = pd.DataFrame(
+        grouping.cluster_clues(scene, classifier.members, classifier.bias.any())
+    )
     table = of_clusters.iloc[found.clusters[scored]].assign(
         **classifier.clues(classifier.look(collection.features[scored], scene.points)),
         right=matched(found.clusters[scored], collection.truth[scored]),

@@ -13,15 +13,16 @@ from startover.clustering.whitening import Whitening
 
 # Of a logistic regression for whether an image is in the right cluster, which
 # `python -m benchmarks.yardstick fit` repeats. The first are the image's, the others its cluster's.
-IMAGE_WEIGHTS = {"lead": 0.27, "votes": 1.16, "company": 0.62}
+IMAGE_WEIGHTS = {"lead": 0.21, "votes": 1.59, "company": 0.69}
 CLUSTER_WEIGHTS = {
-    "constant": -3.91,
-    "cohesion": 1.3,
-    "usual_cohesion": 2.58,
-    "rival": -0.15,
-    "labels": 1.26,
-    "agreement": -1.25,
-    "size": -0.19,
+    "constant": -4.51,
+    "balanced": 0.95,
+    "cohesion": 1.44,
+    "usual_cohesion": 3.23,
+    "rival": -0.16,
+    "labels": 1.24,
+    "agreement": -1.78,
+    "size": -0.28,
 }
 
 
@@ -77,9 +78,7 @@ class Classifier(NamedTuple):
         for rank, weight in enumerate((weights / weights.sum(axis=1, keepdims=True)).T):
             votes[np.arange(len(near)), self.members[near[:, rank]]] += weight
             plain[:, rank] = np.einsum("nd,nd->n", features, self.examples[near[:, rank]])
-        company = (
-            np.sort(plain, axis=1)[:, -min(COMPANY, k)] if k else np.ones(len(near), "f4")
-        )
+        company = np.sort(plain, axis=1)[:, -min(COMPANY, k)] if k else np.ones(len(near), "f4")
         logits = (
             Pull(self.pull[0], self.pull[1], steps=0).logits(whitened @ self.centres.T, votes)
             + self.bias

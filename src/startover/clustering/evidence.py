@@ -14,17 +14,17 @@ from startover.clustering.graph import between_clusters, degrees
 
 WALKS = (10, 40)  # steps
 WEIGHTS = {
-    "constant": -3.03,
-    "short_walks": 3.55,  # how far they end in the same places, from the one and from the other
-    "long_walks": 1.25,
-    "gap": -0.49,  # between the means, against the spread within
-    "known_gap": 1.25,  # the same, between a known class and the nearest other one
-    "known_classes": 0.6,  # how far there are enough of them to tell that
-    "missing_labels": -0.71,  # that the one would have, if it belonged to the other's known class
-    "width": -1.63,  # the distance between their images, against that within clusters
-    "joint_size": 0.09,  # against the largest known class
+    "constant": -3.05,
+    "short_walks": 3.79,  # how far they end in the same places, from the one and from the other
+    "long_walks": 1.09,
+    "gap": -0.47,  # between the means, against the spread within
+    "known_gap": 1.29,  # the same, between a known class and the nearest other one
+    "known_classes": 0.64,  # how far there are enough of them to tell that
+    "missing_labels": -0.65,  # that the one would have, if it belonged to the other's known class
+    "width": -1.65,  # the distance between their images, against that within clusters
+    "joint_size": 0.07,  # against the largest known class
     "smaller_size": -0.33,  # against the usual known class
-    "way_out": 0.49,  # the share of the smaller one's outward links that lead to the other
+    "way_out": 0.52,  # the share of the smaller one's outward links that lead to the other
 }
 # Scraps of several classes are like no other cluster. Those that hold together much less than is
 # usual are therefore pushed to join one.

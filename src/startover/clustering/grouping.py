@@ -127,7 +127,7 @@ def settle_best(scene: Scene, hierarchy: Hierarchy, count: int | None) -> Settle
     return balanced if strain < np.inf else free
 
 
-def cluster_clues(scene: Scene, clusters: np.ndarray) -> dict[str, np.ndarray]:
+def cluster_clues(scene: Scene, clusters: np.ndarray, balanced: bool) -> dict[str, np.ndarray]:
     """What tells how far each cluster is one whole class."""
     count, labels = clusters.max() + 1, scene.labels
     sizes, held = sizes_of(clusters, count), cohesion(scene.graph, clusters)
@@ -140,6 +140,7 @@ def cluster_clues(scene: Scene, clusters: np.ndarray) -> dict[str, np.ndarray]:
     differing = links.data @ (labels[labels >= 0][links.row] != labels[labels >= 0][links.col])
     clues = {
         "constant": 1,
+        "balanced": balanced,
         "cohesion": held,
         "usual_cohesion": np.average(held, weights=np.bincount(clusters, degrees(scene.graph))),
         "rival": rival.clip(max=2),
@@ -160,7 +161,7 @@ def conclude(
 ) -> Grouping:
     """Build the classifier from the settled sample, and let it judge every row."""
     members, original, known = settled.clusters, screened.original, labels >= 0
-    clues = cluster_clues(scene, members)
+    clues = cluster_clues(scene, members, bool(settled.bias.any()))
     classifier = Classifier(
         *whitening,
         centres=unit(class_means(scene.points, members, len(settled.bias))),

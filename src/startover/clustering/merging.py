@@ -12,8 +12,8 @@ from startover.clustering.evidence import Pairs, Scene, weigh
 from startover.clustering.graph import between_clusters, degrees
 
 PIECE = 3  # images, at least
-LEAST_ODDS = 0.2  # their logarithm, for a merge
-HABIT = 2.0
+LEAST_ODDS = 0.0  # their logarithm, for a merge
+HABIT = 2.0  # added to them for parts of one earlier cluster, and taken off for others
 
 
 class Earlier(NamedTuple):

@@ -29,7 +29,7 @@ class Pull(NamedTuple):
         return self.means * cosines + self.votes * np.log(votes + np.float32(VOTE_FLOOR))
 
 
-FREE, BALANCED = Pull(10.0, 1.0, 8), Pull(20.0, 0.7, 25)
+FREE, BALANCED = Pull(15.0, 1.0, 8), Pull(20.0, 0.7, 25)
 
 
 class Settled(NamedTuple):

@@ -10,7 +10,7 @@ RIDGE = 0.2  # of the mean variance; without it, directions that few pairs miss 
 ROUGH_RIDGE = 0.5
 NEIGHBOURS, CLOSE = 6, 0.6
 MEAN_ROWS = 1000
-TRUSTED_LABELS = 100  # with so many, the labels count as much as the neighbours
+TRUSTED_LABELS = 50  # with so many, the labels count as much as the neighbours
 
 
 class Whitening(NamedTuple):
@@ -29,12 +29,10 @@ def fit_whitening(features: np.ndarray, labels: np.ndarray) -> Whitening:
     within, mean = _relative(residuals.T @ residuals), even_mean(features)
     rough = Whitening(mean, inverse_root(within, ROUGH_RIDGE))
     near, cosines = nearest(rough(features), min(NEIGHBOURS, count // 4))
-    close = cosines > CLOSE * cosines[:, :1]  # a small class has few such neighbours
+    near[cosines < CLOSE * cosines[:, :1]] = -1  # those of a small class lie in other classes
     pairs = len(residuals) - len(np.unique(labels[known]))
     share = pairs / (pairs + TRUSTED_LABELS)
-    scatter = share * within + (1 - share) * _relative(
-        pair_scatter(features - mean, np.where(close, near, -1))
-    )
+    scatter = share * within + (1 - share) * _relative(pair_scatter(features - mean, near))
     return Whitening(mean, inverse_root(scatter, RIDGE * (1 + width / count)))
 
 
