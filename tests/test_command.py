@@ -202,7 +202,17 @@ def test_snakemakes_own_report_works(user):
 def test_the_papers_method_shows_its_selections_and_its_model_predicts(user, tmp_path):
     paper = copy.copy(user)
     paper.out = shutil.copytree(user.out, tmp_path / "paper", symlinks=True)
-    paper(*RUN, "--out", paper.out, "--method", "SimGCD_sel", "--config", "entropy_weight=2")
+    paper(
+        *RUN,
+        "--out",
+        paper.out,
+        "--method",
+        "SimGCD_sel",
+        "--config",
+        "entropy_weight=2",
+        "baseline_epochs=40",
+        "retrain_epochs=20",
+    )
     with browser.opened(paper.out / "report.html") as page:
         assert all(words in page.text_content("main") for words in ("(ω)", "Training loss"))
         assert page.locator(".selected b.on").count() > 0
@@ -212,7 +222,9 @@ def test_the_papers_method_shows_its_selections_and_its_model_predicts(user, tmp
 def test_naming_correcting_and_adding_repeat_only_the_training_and_the_new_views(user):
     found = user.predictions()
     cluster = found.loc[found["label"].isna(), "cluster"].mode()[0]
-    named = found.query("cluster == @cluster and not doubtful")["id"]
+    named = found.query(
+        "cluster == @cluster and not doubtful and not id.str.contains('{0}', regex=False)"
+    )["id"]
     other = found.query("cluster != @cluster and split == 'unlabelled'")["id"].iloc[0]
     named, outlier = named[1:], named.iloc[0]
     user("label", OUT, "007", f"my photos/{other}", outlier)

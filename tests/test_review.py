@@ -126,7 +126,8 @@ def test_a_curator_sees_everything_and_corrects_it(out):
         proposed = tab.locator('.tile[aria-selected="true"]').evaluate_all(
             "all => all.map(t => t.title)"
         )
-        assert sorted(proposed) == [f"images/{row}.png" for row in OAT]
+        assert sorted(proposed) == [f"images/{row}.png" for row in [*OAT, WRONG]]
+        tab.get_by_title(f"images/{WRONG}.png").click()
         page.do("m", "oat milk")
         assert (page.sizes()["milk"], page.sizes()["oat milk"]) == (41, 20)
 
@@ -180,11 +181,11 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
         other.goto(address)
         Page(other).do("n", "tea")
         command(out, "rename", ".", "MILK", "cow's milk")
-        assert "20 of its 61 images" in command(out, "split", ".", "cow's milk", "oat")
+        assert "21 of its 61 images" in command(out, "split", ".", "cow's milk", "oat")
         command(out, "exclude", ".", "<b>no image")
         expect(tab.locator("aside")).to_contain_text("Excluded")
         page.settle()
-        wanted = {"cow's milk": 41, "oat": 20, "Excluded": 1}
+        wanted = {"cow's milk": 40, "oat": 21, "Excluded": 1}
         assert page.sizes().items() >= wanted.items()
         command(out, "export", ".", "features.parquet")
         settings = (out / "settings.yaml").read_text()

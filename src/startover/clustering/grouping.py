@@ -178,14 +178,8 @@ def conclude(
         chances = softmax(classifier.look(features[doubted], scene.points).logits)
         suspect[doubted] = chances[np.arange(len(doubted)), labels[doubted]] < SUSPECT_CHANCE
     clusters, confidence = np.where(known, labels, clusters), np.where(known, 1, confidence)
-    leader = np.where(
-        np.isin(np.arange(len(labels)), screened.rows), np.arange(len(labels)), original
-    )
-    return Grouping(
-        clusters[leader],
-        confidence[leader],
-        (outlier & ~known)[leader],
-        suspect,
-        original,
-        classifier,
-    )
+    following = ~np.isin(np.arange(len(labels)), screened.rows) & (clusters != clusters[original])
+    leader = np.where(following, original, np.arange(len(labels)))
+    outlier = (outlier & ~known)[original] & ~known
+    confidence = np.where(outlier, 0, confidence[leader])
+    return Grouping(clusters[leader], confidence, outlier, suspect, original, classifier)

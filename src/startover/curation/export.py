@@ -67,6 +67,7 @@ def _fill(target: Path, found: pd.DataFrame, copy: bool) -> int:
     target.mkdir()
     folders: set[str] = set()
     unnamed = ("cluster " + found["cluster"].astype("str")).mask(found["outlier"], "outliers")
+    unnamed = unnamed.mask(found["cluster"] == NO_CLUSTER, "unsorted")  # restored since the run
     for (_, name), members in found.groupby(
         [found["label"].isna(), found["label"].fillna(unnamed)]
     ):

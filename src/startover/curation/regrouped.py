@@ -53,8 +53,6 @@ class Regrouping:
             confidence=last["confidence"]
             .mask(last["split"] == "labelled", UNJUDGED)
             .mask(labelled, 1),
-            outlier=shown["outlier"],
-            suspect=shown["suspect"],
         )
         return table.assign(doubtful=doubts(table))
 
