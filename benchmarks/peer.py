@@ -18,7 +18,7 @@ pillow_heif.register_heif_opener()
 name = "vit_small_patch14_dinov2.lvd142m"
 model = timm.create_model(name, pretrained=True, img_size=224, num_classes=0).eval()
 transform = timm.data.create_transform(224, interpolation="bicubic")
-paths, features = sorted(folder.rglob("*.*")), []
+paths, features = sorted(folder.glob("*/*")), []
 with torch.inference_mode():
     for start in range(0, len(paths), 16):
         images = [transform(Image.open(path).convert("RGB")) for path in paths[start : start + 16]]

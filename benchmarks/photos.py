@@ -22,7 +22,6 @@ import psutil
 from PIL import Image
 
 from startover.clustering.matching import matched
-from startover.datasets.tree import find_images
 
 COMMAND = [sys.executable, "-um", "startover"]
 LARGE, GRAIN = (4000, 3000), 3  # a camera's noise, without which the files would be too small
@@ -31,7 +30,9 @@ LARGE, GRAIN = (4000, 3000), 3  # a camera's noise, without which the files woul
 def arrange(source: Path, count: int, photos: Path, large: str | None) -> None:
     """Each file's name begins with its class."""
     rng = np.random.default_rng(0)
-    files = [Path(path) for path in rng.permutation(find_images(source)[0])[:count]]
+    files = [
+        Path(path) for path in rng.permutation(sorted(map(str, source.rglob("*.jpg"))))[:count]
+    ]
     classes = rng.permutation(sorted({file.parent.name for file in files}))
     grain = rng.normal(0, GRAIN, (*LARGE[::-1], 1)).astype(np.int16) if large else 0
     pillow_heif.register_heif_opener()

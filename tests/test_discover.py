@@ -120,6 +120,11 @@ def test_one_big_class_two_labels_or_none_nearly_always_give_the_right_count(siz
     assert np.mean(accuracies) > 0.97
 
 
+def test_many_classes_of_a_few_images_are_found():
+    features, truth, labels = planted([6] * 40, old=20, noise=0.9, width=64)
+    assert accuracy(group(features, labels).clusters, truth, labels) > 0.95
+
+
 def test_equal_labels_make_overlapping_classes_equal_but_spare_small_new_ones():
     features, _, labels = planted([60] * 10, old=5, noise=1.5)
     assert np.ptp(np.bincount(group(features, labels, 10).clusters)) <= 10

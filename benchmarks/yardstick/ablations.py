@@ -16,7 +16,7 @@ from startover.clustering.whitening import Whitening
 PARTS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "the whitening": {
-        "grouping.fit_whitening": lambda features, _: Whitening(
+        "grouping.fit_whitening": lambda features, *_: Whitening(
             features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32)
         )
     },
@@ -24,6 +24,7 @@ PARTS: dict[str, dict[str, Any]] = {
     "the neighbours in the whitening": {"whitening.NEIGHBOURS": 0},
     "the missing labels' clue": {"evidence.WEIGHTS": WEIGHTS | {"missing_labels": 0}},
     "the push on loose clusters": {"evidence.LOOSE_PUSH": 0},
+    "fewer neighbours for small classes": {"graph.SMALL_CLUSTER": 0},
     "the settling": {"grouping.FREE": FREE._replace(steps=0)},
     "equal sizes": {"grouping.labels_look_balanced": lambda _: False},
     "the screening": {

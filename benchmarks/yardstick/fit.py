@@ -72,7 +72,7 @@ def verdicts(collection: Draw) -> pd.DataFrame:
     found = grouping.group(collection.features, collection.labels)
     classifier, scored = found.classifier, collection.scored
     labels = grouping.screen(collection.features, collection.labels, 0, 0).labels
-    scene = grouping.set_scene(classifier.examples, labels, 0)[1]
+    scene = grouping.arrange(classifier.examples, labels, 0)[1]
     of_clusters = pd.DataFrame(
         grouping.cluster_clues(scene, classifier.members, classifier.bias.any())
     )

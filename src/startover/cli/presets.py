@@ -23,8 +23,8 @@ MANY_IMAGES = 10_000
 BLOCK_LR = 0.003
 BASELINE_STEPS, LEAST_EPOCHS, MOST_EPOCHS = 400, 20, 200
 # For the expected time, as measured on two cores.
-STEP_SECONDS, IMAGE_SECONDS = 4.5, 0.0015  # to run the workflow's short steps
-INT8_GAIN = {False: 1.8, True: 3.6}  # by whether the CPU multiplies bytes itself
+STEP_SECONDS, IMAGE_SECONDS = 6, 0.001  # to run the workflow's short steps
+INT8_GAIN = {False: 1.8, True: 4.2}  # by whether the CPU multiplies bytes itself
 GROUPING, GROUPED_ROWS, ROUND_STEPS = 12_000, 10_000, 40  # operations for a pair of images
 UNFOLDED = 200_000  # operations for a pixel, of a middling ConvNet
 HEAD_WEIGHTS = 5.5e6
@@ -75,7 +75,7 @@ def _effort(facts: Facts) -> tuple[float, float, int]:
     """Of one seed: the views that it trains on, the weights of its heads, and its groupings."""
     settings = facts.settings
     if settings.method == "discover":
-        rounds, batch = facts.discover_rounds, min(facts.size // 2, PAPER.batch_size)
+        rounds, batch = facts.discover_rounds, min(facts.size, PAPER.batch_size)
         return rounds * 2 * max(ROUND_STEPS * batch, 2.5 * facts.size), 0, 2 + rounds
     epochs = settings.baseline_epochs + settings.retrain_epochs
     epochs += settings.rounds * settings.round_epochs // 3  # a round trains on fewer images
@@ -95,7 +95,7 @@ def expected_seconds(facts: Facts, new_bytes: int, speed: float, first: bool) ->
     training = seeds * views * (6 * (12 * width**2 + heads) + tokens * width**2 / 4)
     new = seeds * views if facts.views == "live" else new_bytes / max(1, view_bytes(facts.traits))
     grouping = (seeds * groupings + first) * facts.size * min(facts.size, GROUPED_ROWS) * GROUPING
-    steps = STEP_SECONDS * (1 + first) + IMAGE_SECONDS * (
+    steps = STEP_SECONDS * (1 + first / 2) + IMAGE_SECONDS * (
         facts.size + first * min(facts.size, 5000)
     )
     # A network is slower than one product.

@@ -3,8 +3,10 @@
 The command holds this process's standard input open, and the system closes it however it ends.
 """
 
+import gc
 import os
 import runpy
+import sys
 import threading
 from contextlib import suppress
 
@@ -25,4 +27,9 @@ def _end_with_the_command() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_the_command, daemon=True).start()
-    runpy.run_module("snakemake", run_name="__main__")
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    try:
+        runpy.run_module("snakemake", run_name="__main__")
+    except SystemExit as end:  # taking the interpreter apart would cost half a second
+        sys.stdout.flush()
+        os._exit(int(bool(end.code)))

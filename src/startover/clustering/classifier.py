@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from startover.clustering.arrays import blocks, nearest
-from startover.clustering.graph import link_weights, neighbours_for
+from startover.clustering.graph import link_weights
 from startover.clustering.screening import COMPANY, ROUNDING
 from startover.clustering.settling import Pull, softmax
 from startover.clustering.whitening import Whitening
@@ -50,6 +50,7 @@ class Classifier(NamedTuple):
     trust: np.ndarray  # (K,) each cluster's part of the confidence's logit
     examples: np.ndarray  # (R, D) unit features of the images that were grouped
     members: np.ndarray  # (R,) their clusters
+    neighbours: np.ndarray  # (1,) how many of them vote on an image
     company: np.ndarray  # (2,) the cosine below which an image is an outlier, and the usual company
 
     def __call__(self, features: np.ndarray) -> Verdict:
@@ -66,7 +67,7 @@ class Classifier(NamedTuple):
 
     def look(self, features: np.ndarray, points: np.ndarray) -> Look:
         """`points` are the whitened examples. An image that is one does not vote for itself."""
-        whitened, k = self.whiten(features), neighbours_for(len(points))
+        whitened, k = self.whiten(features), int(self.neighbours[0])
         near, cosines = nearest(whitened, k + 1, points)
         own = cosines[:, :1] > 1 - ROUNDING
         near, cosines = (np.where(own, each[:, 1:], each[:, :-1]) for each in (near, cosines))

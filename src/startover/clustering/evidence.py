@@ -37,6 +37,7 @@ class Scene(NamedTuple):
     points: np.ndarray  # (N, D) whitened
     plain: np.ndarray  # (N, D) centred unit rows, before the whitening
     graph: csr_array
+    neighbours: int  # that each image is linked to
     walks: list[np.ndarray]
     labels: np.ndarray  # (N,) the known classes, which are the first clusters; or -1
 

@@ -5,14 +5,17 @@ from scipy.sparse import csr_array, diags_array
 
 from startover.clustering.arrays import membership, nearest, unit
 
-NEIGHBOURS = 25
+NEIGHBOURS, LEAST_NEIGHBOURS, SMALL_CLUSTER = 25, 5, 18
 DECAY = 2  # by its rank, the last neighbour weighs about e^-2 of the first
 LEAST_SHARE = 0.05
 SKETCH = 256  # random directions that stand for all the places where a walk may end
 
 
-def neighbours_for(rows: int) -> int:
-    return min(NEIGHBOURS, max(1, rows // 3), rows - 1)
+def neighbours_for(clusters: np.ndarray) -> int:
+    """Fewer than usual where nearly all images lie in small clusters, which they would overrun."""
+    usual, large = np.quantile(np.bincount(clusters)[clusters], [0.5, 0.9])
+    small = usual < SMALL_CLUSTER and large < 2 * SMALL_CLUSTER
+    return max(LEAST_NEIGHBOURS, int(usual / 2)) if small else NEIGHBOURS
 
 
 def link_weights(cosines: np.ndarray) -> np.ndarray:

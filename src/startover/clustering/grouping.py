@@ -9,7 +9,14 @@ from startover.clustering import screening
 from startover.clustering.arrays import class_means, consecutive, sizes_of, unit
 from startover.clustering.classifier import CLUSTER_WEIGHTS, Classifier
 from startover.clustering.evidence import WALKS, Scene, weigh
-from startover.clustering.graph import cohesion, degrees, neighbour_graph, neighbours_for, walks
+from startover.clustering.graph import (
+    NEIGHBOURS,
+    cohesion,
+    degrees,
+    neighbour_graph,
+    neighbours_for,
+    walks,
+)
 from startover.clustering.merging import Hierarchy
 from startover.clustering.sample import sample_rows
 from startover.clustering.settling import (
@@ -56,8 +63,9 @@ def group(
     Without `count`, the number of classes is estimated.
     """
     screened = screen(features, labels, count or 0, seed)
-    whitening, scene = set_scene(features[screened.rows], screened.labels, seed)
-    hierarchy = Hierarchy(scene, count or 0)
+    whitening, scene, hierarchy = arrange(
+        features[screened.rows], screened.labels, seed, count or 0
+    )
     settled = settle_best(scene, hierarchy, count)
     return conclude(features, labels, screened, whitening, scene, settled)
 
@@ -73,8 +81,7 @@ def estimate_count(
     named = np.zeros(len(labels), bool) if named is None else named
     given = consecutive(np.append(-1, np.where(named, -1, labels)))[1:] - 1
     screened = screen(features, given, 0, seed=0)
-    scene = set_scene(features[screened.rows], screened.labels, seed=0)[1]
-    hierarchy = Hierarchy(scene)
+    _, scene, hierarchy = arrange(features[screened.rows], screened.labels, seed=0)
     clusters = settle_best(scene, hierarchy, None).clusters
     sizes = np.bincount(clusters)
     taken = 2 * np.bincount(clusters, named[screened.rows]) > sizes
@@ -98,11 +105,28 @@ def screen(features: np.ndarray, labels: np.ndarray, count: int, seed: int) -> S
     return Screened(rows, trusted, original, np.array(limits, np.float32))
 
 
-def set_scene(features: np.ndarray, labels: np.ndarray, seed: int) -> tuple[Whitening, Scene]:
-    whitening = fit_whitening(features, labels)
+def set_scene(
+    features: np.ndarray, labels: np.ndarray, seed: int, neighbours: int = NEIGHBOURS
+) -> tuple[Whitening, Scene]:
+    whitening = fit_whitening(features, labels, neighbours // 3 + 1)
     points, plain = whitening(features), unit(features - whitening.mean)
-    graph = neighbour_graph(points, neighbours_for(len(points)))
-    return whitening, Scene(points, plain, graph, walks(graph, WALKS, seed), labels)
+    k = min(neighbours, max(1, len(points) // 3), len(points) - 1)
+    graph = neighbour_graph(points, k)
+    return whitening, Scene(points, plain, graph, k, walks(graph, WALKS, seed), labels)
+
+
+def arrange(
+    features: np.ndarray, labels: np.ndarray, seed: int, at_least: int = 0
+) -> tuple[Whitening, Scene, Hierarchy]:
+    """If the classes turn out to be small, it starts again with fewer neighbours."""
+    whitening, scene = set_scene(features, labels, seed)
+    hierarchy = Hierarchy(scene, at_least)
+    if (
+        neighbours := neighbours_for(hierarchy.cut(hierarchy.likeliest_count()))
+    ) < scene.neighbours:
+        whitening, scene = set_scene(features, labels, seed, neighbours)
+        hierarchy = Hierarchy(scene, at_least)
+    return whitening, scene, hierarchy
 
 
 def settle_best(scene: Scene, hierarchy: Hierarchy, count: int | None) -> Settled:
@@ -170,6 +194,7 @@ def conclude(
         trust=np.sum([CLUSTER_WEIGHTS[name] * clues[name] for name in clues], 0, np.float32),
         examples=features[screened.rows],
         members=members,
+        neighbours=np.array([scene.neighbours]),
         company=screened.company,
     )
     clusters, confidence, outlier = classifier(features)

@@ -22,13 +22,15 @@ class Whitening(NamedTuple):
         return unit((features - self.mean) @ self.matrix)
 
 
-def fit_whitening(features: np.ndarray, labels: np.ndarray) -> Whitening:
+def fit_whitening(
+    features: np.ndarray, labels: np.ndarray, neighbours: int = NEIGHBOURS
+) -> Whitening:
     """From how images of one label differ, and how near neighbours do, which need no label."""
     (count, width), known = features.shape, labels >= 0
     residuals = features[known] - class_means(features, labels, labels.max() + 1)[labels[known]]
     within, mean = _relative(residuals.T @ residuals), even_mean(features)
     rough = Whitening(mean, inverse_root(within, ROUGH_RIDGE))
-    near, cosines = nearest(rough(features), min(NEIGHBOURS, count // 4))
+    near, cosines = nearest(rough(features), min(neighbours, NEIGHBOURS, count // 4))
     near[cosines < CLOSE * cosines[:, :1]] = -1  # those of a small class lie in other classes
     pairs = len(residuals) - len(np.unique(labels[known]))
     share = pairs / (pairs + TRUSTED_LABELS)
