@@ -247,3 +247,12 @@ def test_excluded_photos_leave_the_dataset_and_the_export_until_that_is_undone(o
     assert len(list(out.glob("sorted/*/*"))) == 8
     startover("undo")
     assert len(dataset(out)) == 14
+
+
+def test_a_restored_photo_has_the_label_that_it_had(out):
+    startover("label", "007", DUCKS[0])
+    before = dataset(out)
+    startover("exclude", KNOWN[0], *DUCKS[:2])
+    with (out / "corrections.csv").open("a") as file:
+        file.writelines(f"{name},,restored,,\n" for name in (KNOWN[0], *DUCKS[:2]))
+    assert dataset(out) == before

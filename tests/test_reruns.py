@@ -95,7 +95,7 @@ def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes
         ("io/tables.py", "return features[", "return -features[", FROM_SCORES),
         ("evaluation/accuracy.py", "100 * float(hits", "99 * float(hits", {"evaluate", "publish"}),
         ("stages/validate.py", "100 *", "99 *", FROM_CHOICE | {"validate"}),
-        ("training/losses.py", "= 0.07", "= 0.1", TRAINING),
+        ("training/losses.py", "-1e9", "-1e8", TRAINING),
         ("backbone/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", TRAINING | {"bank"}),
         (
             "../../workflow/rules/selection.smk",
@@ -115,6 +115,9 @@ def test_dry_runs_have_disturbed_nothing(work):
     assert planned(work) == planned(work, "discover") == set()
 
 
+ON_REQUEST = ("report.html", "model.safetensors", "embeddings.parquet")
+
+
 def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_path):
     work = done.fresh(tmp_path / "all")
     work.configure(**dataset(baselines={"own": work.write_baseline()}))
@@ -122,11 +125,12 @@ def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_pat
         "figure2",
         "results/tiny/own_sel/scores.parquet",
     ]
-    targets += [f"results/tiny/discover/{name}" for name in ("report.html", "model.safetensors")]
+    targets += [f"results/tiny/discover/{name}" for name in ON_REQUEST]
     said = work.attempt("tiny/kmeans/features.parquet", "--dry-run", more=targets).stdout
     inputs = re.findall(r"^(?:local)?rule (\w+):\n +input: (.*)", said, re.MULTILINE)
     stages = {path.stem for path in (ROOT / "src/startover/stages").glob("[a-z]*.py")}
-    assert stages - {rule for rule, _ in inputs} == {"backbone", "download", "clean", "number"}
+    absent = {"backbone", "download", "clean", "number", "embeddings"}
+    assert stages - {rule for rule, _ in inputs} == absent
     assert {rule for rule, files in inputs if "truth.parquet" in files} == {"evaluate", "report"}
     readers = {rule for rule, files in inputs if re.search(r"acc\.json|report\.html", files)}
     assert readers == {"tabulate", "publish"}

@@ -126,8 +126,7 @@ def test_a_curator_sees_everything_and_corrects_it(out):
         proposed = tab.locator('.tile[aria-selected="true"]').evaluate_all(
             "all => all.map(t => t.title)"
         )
-        assert sorted(proposed) == [f"images/{row}.png" for row in [*OAT, WRONG]]
-        tab.get_by_title(f"images/{WRONG}.png").click()
+        assert sorted(proposed) == [f"images/{row}.png" for row in OAT]
         page.do("m", "oat milk")
         assert (page.sizes()["milk"], page.sizes()["oat milk"]) == (41, 20)
 
@@ -153,6 +152,8 @@ def test_a_curator_sees_everything_and_corrects_it(out):
         assert second in page.sizes()
 
         page.open("Outliers")
+        tab.keyboard.press("x")  # which does nothing without a selection
+        tab.keyboard.press("a")
         page.do("x")
         page.open("Excluded")
         tab.keyboard.press("ArrowRight")
@@ -165,6 +166,20 @@ def test_a_curator_sees_everything_and_corrects_it(out):
         size = page.sizes()[second]
         page.do("m", "coffee")  # one answer names the last unnamed cluster
         assert (page.sizes()["coffee"], second in page.sizes()) == (size, False)
+        expect(tab.locator("#status")).to_contain_text(f"{size - 1} other images moved too")
+        expect(tab.locator("#question .answers")).to_be_visible()
+        asked, lines = (
+            tab.inner_text("#question figcaption").split()[0],
+            (out / "corrections.csv").read_text(),
+        )
+        with tab.expect_response("**/api/act"):
+            tab.evaluate(
+                "for (const key of '12') dispatchEvent(new KeyboardEvent('keydown', {key}))"
+            )
+        page.settle()
+        assert (out / "corrections.csv").read_text().count("\n") == lines.count("\n") + 1
+        page.do("u")
+        expect(tab.locator("#question figcaption").first).to_contain_text(asked)
         ended = page.sizes()
 
     with serving(out) as address, browser.opened(address) as tab:  # the first one was killed
@@ -181,20 +196,23 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
         other.goto(address)
         Page(other).do("n", "tea")
         command(out, "rename", ".", "MILK", "cow's milk")
-        assert "21 of its 61 images" in command(out, "split", ".", "cow's milk", "oat")
+        assert "20 of its 61 images" in command(out, "split", ".", "cow's milk", "oat")
         command(out, "exclude", ".", "<b>no image")
         expect(tab.locator("aside")).to_contain_text("Excluded")
         page.settle()
-        wanted = {"cow's milk": 40, "oat": 21, "Excluded": 1}
+        wanted = {"cow's milk": 41, "oat": 20, "Excluded": 1}
         assert page.sizes().items() >= wanted.items()
         command(out, "export", ".", "features.parquet")
         settings = (out / "settings.yaml").read_text()
         (out / "settings.yaml").write_text(settings.replace("classes: '4'", "classes: auto"))
         tab.click("#retrain")
+        expect(tab.locator("#status")).to_contain_text("Expect about", timeout=60_000)
+        page.open("tea")
+        page.do("n", "green tea")  # while the run is being planned
         expect(tab.locator("#status")).to_contain_text("has learnt", timeout=120_000)
         tab.reload()
         assert Page(tab).sizes().items() >= wanted.items()
-        assert "tea" in page.sizes()
+        assert "green tea" in page.sizes()
     assert len(pd.read_parquet(out / "results/own/labels.parquet")) == 187
     predicted = startover.load(out).predict(out / "features.parquet").set_index("id")["label"]
     assert set(predicted[[f"images/{row}.png" for row in OAT]]) == {"oat"}

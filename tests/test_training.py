@@ -19,8 +19,9 @@ from startover.training import network as networks
 from startover.training import schedule, wide
 from startover.training.loop import train
 from startover.training.network import load_network, network_arrays, save_model
-from startover.training.objectives import adapter, simgcd
+from startover.training.objectives import OBJECTIVES, adapter, simgcd
 from startover.training.step import Step
+from startover.tuning import PAPER, USED
 
 OBJECTIVE = partial(simgcd, entropy_weight=2)
 LABELS = np.array([0, 1, -1, -1, 0, -1, 1, -1, -1])
@@ -186,3 +187,23 @@ def test_a_round_trains_on_omega_images_of_each_old_class_and_none_that_validate
         used = round_rows(rows, selection, omega=3, seed=seed)
         assert used["class_index"].tolist() == [0, 0, 0, 1, 1, 3, 2]
         assert not used["held_out"].any()
+
+
+@pytest.mark.parametrize("name", ["simgcd", "gcd", "selector"])
+def test_a_training_depends_on_just_the_settings_that_are_listed_for_it(start, name):
+    def weights(tuning):
+        network, momentum = copy.deepcopy(start)
+        network.prototypes.requires_grad_(name != "gcd")
+        loss = partial((OBJECTIVES | {"simgcd": OBJECTIVE})[name], tuning=tuning)
+        options = {"epochs": 2, "block_lr": 0.1, "seed": [0], "tuning": tuning}
+        list(train(network, momentum, RandomViews(), LABELS, loss, **options))
+        return parameters_to_vector(network.parameters()).double().sum()
+
+    usual = weights(PAPER)
+    changes = {
+        key: 4 if key == "batch_size" else value / 2 for key, value in PAPER._asdict().items()
+    }
+    felt = {
+        key for key, value in changes.items() if weights(PAPER._replace(**{key: value})) != usual
+    }
+    assert felt == set(USED[name])

@@ -79,7 +79,7 @@ def exclude(folder: Path, images: list[str], cluster: str | None) -> None:
                 f"Name some images, or with --cluster a class or one of {_numbers(shown)}."
             )
         edits.add(result, shown, dict.fromkeys(places, ""), EXCLUDED)
-        print(f"{len(places)} images are now excluded; their files stay. {AFTERWARDS}")
+        print(f"Excluded {edits.images(len(places))}. No file is touched. {AFTERWARDS}")
 
 
 def undo(folder: Path) -> None:

@@ -23,12 +23,12 @@ from startover.datasets import embeddings, table, tree
 from startover.datasets.classes import Choices
 from startover.datasets.survey import EMBEDDINGS, load
 from startover.errors import UserError
-from startover.io.files import read_json, write_json, writing
+from startover.io.files import atomic, duplicate, read_json, write_json, writing
 from startover.io.images import keeping
 from startover.runs import stamp
 from startover.runs.facts import Facts
 from startover.runs.installation import WORKFLOW_ROOT
-from startover.runs.paths import PIXELS, cluster_memory
+from startover.runs.paths import CACHE, PIXELS, cluster_memory
 from startover.runs.project import Project
 from startover.runs.settings import (
     PAPER_SETTINGS,
@@ -41,6 +41,7 @@ from startover.runtime import gpus
 from startover.runtime.locks import waiting_for
 
 SHOWN = ("report.html", "embeddings.parquet")
+RUN_SETTINGS = f"{CACHE}/settings.json"
 GPU_SPEED = 2e13  # operations a second: a guess at a modest one
 
 
@@ -75,11 +76,13 @@ def run(
     folder = RunFolder(_out_folder(path, out, images, usual))
     name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
     settings = _settings(folder, path, name, len(images), changes, options)
-    project = Project(settings)
+    # The run reads a copy of the corrections, so that the user can go on correcting meanwhile.
+    own_copy = {name: settings["datasets"][name] | {"corrections": f".{CORRECTIONS}"}}
+    project = Project(settings | {"datasets": settings["datasets"] | own_copy})
     if project.settings.method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
         print(f"discover does not use {', '.join(sorted(idle))}; --method simgcd_sel does.")
     with (
-        driving(folder.path, folder.path / SETTINGS, cores) as driver,
+        driving(folder.path, folder.path / RUN_SETTINGS, cores) as driver,
         chdir(folder.path),
         keeping(Path(PIXELS), project.settings.image_size),
     ):
@@ -88,6 +91,7 @@ def run(
             edits.take_up_edits(shown)
             if not (folder.path / CORRECTIONS).exists():
                 shown.save_rows([])
+            duplicate(Path(CORRECTIONS), Path(f".{CORRECTIONS}"))
         print(f"Reading {path}", flush=True)
         facts = project.facts(name)
         if facts.method != "discover":
@@ -97,6 +101,8 @@ def run(
         else:
             _announce(project, facts, time.monotonic() - started)
             folder.save_settings(settings)
+            with atomic(Path(RUN_SETTINGS)) as temporary:
+                temporary.write_text(project.settings.model_dump_json(exclude_none=True), "utf-8")
             if not Path(cluster_memory(name)).exists():
                 write_json(Path(cluster_memory(name)), {})
             result = _compute(driver, facts, partial(_present, shown, facts))

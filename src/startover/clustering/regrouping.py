@@ -36,18 +36,20 @@ class Regrouper:
         hierarchy = Hierarchy(scene, start=start, earlier=Earlier(before, touched))
         merged = hierarchy.cut(hierarchy.likeliest_count())
         settled = settle(scene.points, scene.graph, merged, labels, NUDGE).clusters
-        # An image moves only out of a cluster that has changed, or into one.
-        affected = sizes_of(merged[touched], merged.max() + 1) > 0
-        return np.where(affected[merged] | affected[settled], settled, merged)
+        # Any other image moves only to a class or cluster that holds a corrected one.
+        corrected = sizes_of(merged[changed], merged.max() + 1) > 0
+        return np.where(touched | corrected[settled], settled, merged)
 
 
 def propose_split(features: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """Of one cluster's unit features, the rows of the part that stands apart from the rest.
 
-    That is the part with fewer of the `labelled` rows, or else the smaller one.
+    That is the part with fewer of the `labelled` rows, or else the smaller one. Its labelled
+    rows stay, unless it has no others.
     """
     none = np.full(len(features), -1)
     scene = set_scene(features, none, seed=0)[1]
     halves = settle(scene.points, scene.graph, Hierarchy(scene, 2).cut(2), none, FREE).clusters
     weights = np.bincount(halves, 1 + len(features) * labelled, minlength=2)
-    return halves == weights.argmin()
+    part = halves == weights.argmin()
+    return part & ~labelled if (part & ~labelled).any() else part

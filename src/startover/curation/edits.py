@@ -16,6 +16,7 @@ from startover.datasets.corrections import (
     BY_CLUSTER,
     EXCLUDED,
     RENAME,
+    RESTORED,
     Row,
     content_cell,
     content_of,
@@ -45,13 +46,13 @@ def take_up_edits(result: Result) -> None:
             result.show(result.current())
 
 
-def tie(result: Result, images: pd.DataFrame) -> None:
+def tie(result: Result, table: pd.DataFrame) -> None:
     rows = result.rows()
     if not (untied := [row for row in rows if not content_of(row) and kind(row) != RENAME]):
         return
-    find = result.finder(images, result.folder.absolute())
+    find = result.finder(table, result.folder.absolute())
     loose = [(row, find(row["path"])) for row in untied]
-    found = [(row, images["hash"][place]) for row, place in loose if place is not None]
+    found = [(row, table["hash"][place]) for row, place in loose if place is not None]
     for row, image in found:
         row["content"] = content_cell(image, row["path"]) if image else ""
     if found:
@@ -77,7 +78,7 @@ def add(
     named: Collection[int] = (),
 ) -> None:
     """Give these rows of the table their labels. Those in `named` get theirs as a cluster."""
-    paths, images = (last[column].iloc[list(labels)].tolist() for column in ("id", "hash"))
+    paths, hashes = (last[column].iloc[list(labels)].tolist() for column in ("id", "hash"))
     added = [
         {
             "path": path,
@@ -85,7 +86,7 @@ def add(
             "source": BY_CLUSTER if place in named else source,
             "content": image and content_cell(image, path),
         }
-        for (place, label), path, image in zip(labels.items(), paths, images, strict=True)
+        for (place, label), path, image in zip(labels.items(), paths, hashes, strict=True)
     ]
     _append(result, added)
 
@@ -106,14 +107,21 @@ def undo(result: Result) -> str:
     rows = result.rows()
     numbers = actions(rows)
     if not (latest := max(numbers, default=0)):
-        raise UserError(
-            f"There is nothing to undo. Other rows of {result.folder / CORRECTIONS} are your own."
-        )
+        own = f" The rows of {result.folder / CORRECTIONS} are your own." * bool(rows)
+        raise UserError(f"There is nothing to undo.{own}")
     last = [row for row, action in zip(rows, numbers, strict=True) if action == latest]
     result.save_rows([row for row, action in zip(rows, numbers, strict=True) if action != latest])
     labels = ", ".join(sorted({f"'{row['label']}'" for row in last}))
-    undone = {RENAME: f"the name {labels}", EXCLUDED: f"the exclusion of {len(last)} images"}
-    return f"Took back {undone.get(kind(last[0]), f'the label {labels} of {len(last)} images')}."
+    undone = {
+        RENAME: f"that '{last[0]['path']}' is {labels}",
+        EXCLUDED: f"the exclusion of {images(len(last))}",
+        RESTORED: f"the return of {images(len(last))}",
+    }
+    return f"Took back {undone.get(kind(last[0]), f'the label {labels} of {images(len(last))}')}."
+
+
+def images(count: int) -> str:
+    return f"{count:,} image{'s' * (count != 1)}"
 
 
 def class_name(typed: str, known: Collection[str]) -> str:

@@ -11,9 +11,9 @@ from startover.datasets.names import Finder, composed, loosely
 from startover.io.files import digest
 
 COLUMNS = sheet.Columns((("path",), ("label",)), ("source", "content"))
-# In the column `source`. The row came from naming a cluster; its image takes no part; or it gives
-# the class in its `path` another name.
-BY_CLUSTER, EXCLUDED, RENAME = "cluster", "excluded", "rename"
+# In the column `source`. The row came from naming a cluster; its image takes no part; it takes part
+# again, as it did before; or the row gives the class in its `path` another name.
+BY_CLUSTER, EXCLUDED, RESTORED, RENAME = "cluster", "excluded", "restored", "rename"
 
 Row = dict[str, str]
 
@@ -46,7 +46,8 @@ def deciding(
     for place, content in enumerate(hashes):
         copies[content].append(place)
     decided: dict[int, Row] = {}
-    skipped = []
+    excluded: dict[int, Row] = {}
+    skipped, name = [], file.name.lstrip(".")  # a run reads a hidden copy
     for line, row in rows:
         if kind(row) == RENAME:
             decided |= _renamed(row, entries, decided)
@@ -55,15 +56,20 @@ def deciding(
         found = None if image in copies else find()(row["path"])
         places = copies.get(image or (hashes[found] if found is not None else "-"), [])
         if not places:
-            cause = f"line {line} of {file.name} names no image of the dataset"
+            cause = f"line {line} of {name} names no image of the dataset"
             if found is not None:
-                cause = f"line {line} of {file.name} is about another photo that had this name"
+                cause = f"line {line} of {name} is about another photo that had this name"
             skipped.append(Skipped(row["path"], cause))
         for place in places:
             single = place in decided and not by_cluster(decided[place])
-            if not by_cluster(row) or not (single or entries[place].label):
-                decided[place] = row
-    return decided, skipped
+            if kind(row) == EXCLUDED:
+                excluded[place] = row
+            elif by_cluster(row):
+                decided |= {} if single or entries[place].label else {place: row}
+            else:
+                excluded.pop(place, None)
+                decided |= {} if kind(row) == RESTORED else {place: row}
+    return decided | excluded, skipped
 
 
 def _renamed(row: Row, entries: Sequence[Entry], decided: dict[int, Row]) -> dict[int, Row]:

@@ -14,7 +14,7 @@ from startover.clustering.regrouping import propose_split
 from startover.curation import edits
 from startover.curation.export import export
 from startover.curation.folder import PREDICTIONS, RunFolder
-from startover.datasets.corrections import EXCLUDED
+from startover.datasets.corrections import EXCLUDED, RESTORED
 from startover.errors import UserError
 from startover.io.images import ImageFile, decode
 from startover.report import page
@@ -32,7 +32,7 @@ A_DAY = {"Cache-Control": "private, max-age=86400"}  # an image's address names 
 class Action(BaseModel):
     """`images` are corrected one by one, and `members` as those of a cluster that is named."""
 
-    kind: Literal["label", "exclude", "rename", "undo", "split"]
+    kind: Literal["label", "exclude", "restore", "rename", "undo", "split"]
     generation: str
     images: list[NonNegativeInt] = []
     members: list[NonNegativeInt] = []
@@ -138,7 +138,7 @@ def _large(file: ImageFile) -> tuple[bytes, str]:
 def _act(session: Session, action: Action) -> dict[str, Any]:
     rows, result = action.members + action.images, session.result
     view = _view(session, action.generation, rows)
-    if len(rows) < {"label": 1, "exclude": 1, "split": 2}.get(action.kind, 0):
+    if len(rows) < {"label": 1, "exclude": 1, "restore": 1, "split": 2}.get(action.kind, 0):
         raise UserError("There are too few images for that.")
     if action.kind == "split":  # only a proposal
         labelled = view.shown["split"].iloc[rows] == "labelled"
@@ -148,10 +148,7 @@ def _act(session: Session, action: Action) -> dict[str, Any]:
             ].tolist()
         }
     known = [name for name in view.means.index if name != action.old]
-    name, count = (
-        edits.class_name(action.name, known),
-        f"{len(rows):,} image{'s' * (len(rows) > 1)}",
-    )
+    name, count = edits.class_name(action.name, known), edits.images(len(rows))
     with waiting_for(result.folder / edits.LOCK):
         if action.kind == "undo":
             message = edits.undo(result)
@@ -163,6 +160,9 @@ def _act(session: Session, action: Action) -> dict[str, Any]:
         elif action.kind == "exclude":
             edits.add(result, view.run.table, dict.fromkeys(rows, ""), EXCLUDED)
             message = f"Excluded {count}."
+        elif action.kind == "restore":
+            edits.add(result, view.run.table, dict.fromkeys(rows, ""), RESTORED)
+            message = f"Restored {count}."
         else:
             named = set(action.members) - set(action.images)
             edits.add(result, view.run.table, dict.fromkeys(rows, name), "", named)

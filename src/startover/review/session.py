@@ -23,7 +23,7 @@ from startover.runtime.progress import log
 
 QUESTIONS = 30
 SECONDS_BETWEEN_LOOKS, QUIET_SECONDS = 0.3, 2
-FLAGS = ("labelled", "doubtful", "outlier", "suspect", "corrected")  # bits, as review.js has them
+FLAGS = ("labelled", "doubtful", "outlier", "suspect", "corrected", "excluded")  # as in data.js
 
 
 class Run(NamedTuple):
@@ -129,6 +129,7 @@ def _view(run: Run, shown: pd.DataFrame, questions: list[int]) -> View:
     flags = shown.assign(
         labelled=shown["split"] == "labelled", corrected=shown["source"] == "single"
     )
+    flags["excluded"] = shown["split"] == "excluded"
     version = uuid.uuid4().hex
     state = {
         "version": version,

@@ -1,6 +1,6 @@
 // The server's state, and the places (classes, clusters and views) that it makes up.
 
-const BITS = { labelled: 1, doubtful: 2, outlier: 4, suspect: 8, corrected: 16 };
+const BITS = { labelled: 1, doubtful: 2, outlier: 4, suspect: 8, corrected: 16, excluded: 32 };
 const EXCLUDED = -1;
 
 export const data = { state: null, names: [], places: new Map() };
@@ -44,7 +44,7 @@ export async function load() {
   add("outliers", "Outliers", "These fit no class or cluster.");
   add("suspects", "Suspect labels", "These are labelled, but look like another class. Confirm or move them.");
   add("duplicates", "Duplicates", "Near copies count once. Each stack begins with the image that stands for it.");
-  add("excluded", "Excluded", "These take no part. Their files are untouched. One that was excluded before a retraining returns with the next.");
+  add("excluded", "Excluded", "These take no part. Their files are untouched.");
   for (const group of state.groups) add(String(group.number), group.name ?? `Cluster ${group.number}`, "", { group });
   const stacks = new Map();
   state.cluster.forEach((cluster, row) => {

@@ -55,8 +55,15 @@ export class Grid {
   add(row) {
     const image = element("img", { src: address(row, "small"), alt: data.names[row] });
     const tile = element("div", { role: "option", title: data.names[row] }, image, element("span"));
-    tile.onclick = (event) => this.pick(this.rows.indexOf(row), event.shiftKey);
-    tile.ondblclick = () => this.onOpen(row);
+    tile.onclick = (event) => {
+      if (event.detail > 1) return;
+      this.beforeClick = [...this.selected];
+      this.pick(this.rows.indexOf(row), event.shiftKey);
+    };
+    tile.ondblclick = () => {
+      this.select(this.beforeClick ?? []);
+      this.onOpen(row);
+    };
     this.tiles.set(row, this.sheet.appendChild(tile));
     return tile;
   }

@@ -6,8 +6,9 @@ const MOST_LISTED = 60;
 const dialog = document.getElementById("picker");
 const [input, list] = ["input", "form div"].map((selector) => dialog.querySelector(selector));
 
+// It offers unnamed `clusters` and `fresh` names unless they are turned off.
 // Resolves to { name }, with `place` if that is an unnamed cluster; or to nothing if it is cancelled.
-export function pick(prompt, { except, text = "", clusters = true } = {}) {
+export function pick(prompt, { except, text = "", clusters = true, fresh = true } = {}) {
   const { known, unnamed } = groups();
   const places = [...known, ...(clusters ? unnamed : [])].filter((place) => place.key !== except?.key);
   let choices = [], current = 0;
@@ -21,12 +22,14 @@ export function pick(prompt, { except, text = "", clusters = true } = {}) {
       const same = (place) => place.title.toLowerCase() === lower;
       const fitting = places.filter((place) => place.title.toLowerCase().includes(lower)).sort((a, b) => same(b) - same(a));
       choices = fitting.slice(0, MOST_LISTED).map((place) => ({ name: place.title, cover: place.cover, place: place.group.name === null && place }));
-      // Enter takes just what was typed: "shirt" must not turn into "t-shirt".
-      if (typed && !fitting.some(same)) choices.unshift({ name: typed });
+      // Enter completes a name that is begun, but "shirt" must not turn into "t-shirt".
+      const begun = clusters ? choices.filter((choice) => choice.name.toLowerCase().startsWith(lower)) : [];
+      const made = typed && fresh && !fitting.some(same) ? [{ name: typed }] : [];
+      choices = [...begun, ...made, ...choices.filter((choice) => !begun.includes(choice))];
       current = Math.min(current, choices.length - 1);
       list.replaceChildren(...choices.map((choice, place) => element(
         "button", { type: "button", tabIndex: -1, ariaCurrent: place === current, onclick: () => end(choice) },
-        ...(choice.cover === undefined ? [element("span", {}, choice.name), element("small", {}, "new name")] : [picture(choice.cover), element("span", {}, choice.name)]),
+        ...(choice.cover === undefined ? [element("span", {}, choice.name), element("small", {}, "new name")] : [picture(choice.cover), element("span", {}, choice.name), element("small", {}, choice.place ? "becomes a class" : "")]),
       )));
       list.children[current]?.scrollIntoView({ block: "nearest" });
     };

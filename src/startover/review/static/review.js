@@ -8,13 +8,14 @@ import { pick } from "./picker.js";
 const POLL_MS = { busy: 60, idle: 700 };
 const $ = (id) => document.getElementById(id);
 const done = new Set(); // the questions that were answered or skipped
-let place, message = {}, proposal = [], timer, polling = false, lastRetraining;
+let place, acting = false, before, answered, message = {}, proposal = [], timer, polling = false, lastRetraining;
 
 const grid = new Grid($("grid"), { note, onSelect: drawActions, onOpen: enlarge });
 
 function note(row) {
   const stack = place.stacks?.get(row);
   if (place.stacks) return [stack ? `stack of ${stack.length}` : "copy", Boolean(stack)];
+  if (place.key === "excluded" && !is(row, "excluded")) return ["restored: retrain", true];
   if (place.key === "suspects") return [placeOf(row).title, false];
   if (is(row, "suspect")) return ["suspect label", true];
   if (is(row, "labelled")) return [is(row, "corrected") ? "confirmed" : "labelled", false];
@@ -36,13 +37,13 @@ function listed() {
 }
 
 function draw({ reset = false } = {}) {
-  const before = place, { unnamed, known } = groups();
-  const heir = !reset && before?.group && placeOf(before.cover); // of a cluster that was merged
+  const left = place, { unnamed, known } = groups();
+  const heir = !reset && left?.group && placeOf(left.cover); // of a cluster that was merged
   place = data.places.get(location.hash.slice(1)) ?? (heir?.group ? heir : unnamed[0] ?? known[0] ?? data.places.get("outliers"));
   history.replaceState(null, "", `#${place.key}`);
-  reset ||= place.key !== before?.key;
+  reset ||= place.key !== left?.key;
   if (reset) proposal = [];
-  const entry = (each) => element("button", { ariaCurrent: each === place, onclick: () => go(each) },
+  const entry = (each) => element("button", { ariaCurrent: each === place, onclick: () => go(each), onmousedown: (event) => event.preventDefault() },
     ...(each.group ? [picture(each.cover)] : []), element("span", { title: each.title }, each.title),
     element("small", {}, each.key === "questions" ? "" : each.rows.length.toLocaleString("en")));
   $("places").replaceChildren(...listed().views.map(entry),
@@ -67,6 +68,7 @@ function drawActions() {
   for (const [id, visible] of Object.entries(shown)) $(id).hidden = !visible;
   $("chosen").textContent = `${count(some, "image")} selected`;
   $("name").firstChild.textContent = place.group?.name ? "Rename" : "Name";
+  $("exclude").lastChild.hidden = !some; // a key is too easily pressed twice
   $("exclude").firstChild.textContent = some ? "Exclude" : place.stacks ? "Exclude all copies" : "Exclude all";
 }
 
@@ -77,18 +79,27 @@ function go(target) {
 
 function say(text, problem = false) {
   message = { text, problem };
-  $("status").textContent = text;
+  $("status").textContent = $("status").title = text;
   $("status").className = problem ? "problem" : "";
 }
 
 const send = (action, generation = data.state.generation) => ask("api/act", { generation, ...action });
 
 async function act(action, generation) {
+  const earlier = { state: data.state, own: new Set([...(action.images ?? []), ...(action.members ?? [])]) };
   say((await send(action, generation)).message);
+  before = earlier;
   document.body.ariaBusy = true;
   proposal = [];
   grid.select([]);
   poll();
+}
+
+function sayWhatFollowed() {
+  const { state, own } = before, { cluster, generation } = data.state;
+  const moved = cluster.filter((number, row) => number !== state.cluster[row] && !own.has(row)).length;
+  if (moved && generation === state.generation && !message.problem) say(`${message.text} ${count(moved, "other image")} moved too.`);
+  before = undefined;
 }
 
 // As `startover name`: doubtful members stay unlabelled, and follow as predictions.
@@ -102,7 +113,7 @@ async function assign(prompt, { images = [], members = [] }, options) {
 }
 
 async function nameOrMerge(prompt, clusters) {
-  const own = place, { generation } = data.state, options = { except: own, clusters };
+  const own = place, { generation } = data.state, options = { except: own, clusters, fresh: !clusters };
   if (!own.group.name) return assign(prompt, { members: sureOf(own) }, options);
   const choice = await pick(prompt, { ...options, text: clusters ? "" : own.title });
   if (choice?.place) await act({ kind: "label", name: own.title, members: sureOf(choice.place) }, generation);
@@ -110,11 +121,18 @@ async function nameOrMerge(prompt, clusters) {
 }
 
 function detailOf(box, row, next, last) {
-  const then = (action) => guarded(async () => (await action()) !== false && next());
+  const then = (action) => guarded(async () => {
+    if (acting || box.settled === box.firstChild) return; // a second key must not answer it again
+    acting = true;
+    const shown = box.firstChild, ended = await action().finally(() => (acting = false));
+    if (ended === false) return;
+    [box.settled, answered] = [shown, row];
+    next();
+  });
   const answers = [
     ["M", "Another class, or a new one", then(async () => Boolean(await assign("Which class is it?", { images: [row] })))],
     ["X", "Exclude it", then(() => act({ kind: "exclude", images: [row] }))],
-    last,
+    ...last,
   ];
   return showDetail(box, row, { answers, open: enlarge, label: (name) => then(() => act({ kind: "label", name, images: [row] }))() });
 }
@@ -125,24 +143,24 @@ function enlarge(row) {
     return grid.rows.includes(row) && following !== undefined ? enlarge(following) : $("enlarged").close();
   };
   guarded(async () => {
-    await detailOf($("enlarged").lastChild, row, next, ["→", "Next image", next]);
+    await detailOf($("enlarged").lastChild, row, next, [["→", "Next image", next], ["←", "The one before", () => enlarge(grid.rows[grid.rows.indexOf(row) - 1] ?? row)]]);
     if (!$("enlarged").open) $("enlarged").showModal();
   })();
 }
 
 // The question in view stays until it is answered, even if better ones come.
-function question(afresh) {
+function question(afresh, again) {
   const box = $("question");
   if (!afresh && box.row !== undefined && !done.has(box.row)) return;
-  const row = place.rows.find((each) => !done.has(each));
+  const row = again ?? place.rows.find((each) => !done.has(each));
   const next = () => {
     done.add(row);
     box.replaceChildren();
-    if (place.key === "questions") question();
+    if (place.key === "questions") question(true);
   };
   box.row = row;
   if (row === undefined) box.replaceChildren(element("p", {}, "There is no question just now."));
-  else guarded(() => detailOf(box, row, next, ["→", "Skip", next]))();
+  else guarded(() => detailOf(box, row, next, [["→", "Skip", next]]))();
 }
 
 const guarded = (work) => async () => {
@@ -157,7 +175,7 @@ const actions = {
   name: () => nameOrMerge(`${place.group.name ? "Rename" : "Name"} ${place.title}`, false),
   merge: () => nameOrMerge(`Merge ${place.title} with`, true),
   move: () => assign(`Move ${count(grid.selected.size, "image")} to`, { images: [...grid.selected] }),
-  restore: () => act({ kind: "label", name: "", images: [...grid.selected] }),
+  restore: () => act({ kind: "restore", images: [...grid.selected] }),
   clear: () => grid.select([]),
   close: () => $("enlarged").close(),
   exclude() {
@@ -176,7 +194,10 @@ const actions = {
   },
   async undo() {
     await act({ kind: "undo" });
-    done.clear();
+    done.delete(answered);
+    if ($("enlarged").open && answered !== undefined) enlarge(answered);
+    else if (place.key === "questions") question(true, answered);
+    answered = undefined;
   },
   async retrain() {
     await ask("api/retrain", {});
@@ -187,7 +208,10 @@ const actions = {
     say((await ask("api/export", {})).message);
   },
 };
-for (const [id, action] of Object.entries(actions)) $(id).onclick = guarded(action);
+for (const [id, action] of Object.entries(actions)) {
+  $(id).onclick = guarded(action);
+  $(id).onmousedown = (event) => event.preventDefault(); // so that Enter and Space stay with the images
+}
 $("order").onchange = () => {
   draw({ reset: true });
   $("grid").focus();
@@ -202,10 +226,10 @@ function keyAction(event) {
   if (!place || $("picker").open || event.altKey || event.target === $("order")) return;
   if (command && key !== "a") return key === "z" && (() => $("undo").click());
   const detail = $("enlarged").open ? $("enlarged") : place.key === "questions" && $("question");
-  const answer = detail && [...detail.querySelectorAll("[data-key]")].find((each) => each.dataset.key === (key === "arrowright" ? "→" : key));
+  const answer = detail && [...detail.querySelectorAll("[data-key]")].find((each) => each.dataset.key === ({ arrowright: "→", arrowleft: "←" }[key] ?? key));
   if (answer) return () => event.repeat || answer.click();
-  if ($("enlarged").open) return;
-  if (key in BUTTONS) return $(BUTTONS[key]).checkVisibility() && (() => event.repeat || $(BUTTONS[key]).click());
+  if (($("enlarged").open && key !== "u") || (key === "x" && !grid.selected.size)) return;
+  if (key in BUTTONS) return $(BUTTONS[key]).checkVisibility() && (() => event.repeat || guarded(actions[BUTTONS[key]])());
   if (key === "j" || key === "k") {
     const { all } = listed();
     return () => go(all.at((all.indexOf(place) + (key === "j" ? 1 : -1)) % all.length));
@@ -238,6 +262,7 @@ async function poll() {
       }
       draw({ reset: fresh });
     }
+    if (before && !status.busy && data.state !== before.state) sayWhatFollowed();
     const { running, failed, text } = status.retraining;
     if (status.problem) say(status.problem, true);
     else if (text !== (lastRetraining ?? (running ? "" : text))) say(text, failed);
