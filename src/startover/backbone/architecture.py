@@ -1,6 +1,7 @@
 """From a backbone's name to a timm model, and whether its last block can be folded."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,11 +57,11 @@ def _described(model: str, arguments: dict[str, Any], config: Any, size: int) ->
 
 
 def _from_hub(repository: str, size: int) -> Architecture:
-    try:
-        config, model, arguments = load_model_config_from_hf(repository)
-        return _described(model, arguments, config, size)
-    except (errors.EntryNotFoundError, KeyError):
+    """Where a repository has both formats, OpenCLIP's is the original, and tells the activation."""
+    with suppress(errors.EntryNotFoundError, KeyError, TypeError):
         return from_open_clip(json.loads(download(repository, OPEN_CLIP).read_bytes()), size)
+    config, model, arguments = load_model_config_from_hf(repository)
+    return _described(model, arguments, config, size)
 
 
 def from_open_clip(config: dict[str, Any], size: int) -> Architecture:
@@ -70,6 +71,8 @@ def from_open_clip(config: dict[str, Any], size: int) -> Architecture:
     if name := tower.get("timm_model_name"):
         own = timm.get_pretrained_cfg(name, allow_unregistered=False).to_dict()
         return _described(name, {}, own | pixels, size)._replace(open_clip=True)
+    if not tower.get("patch_size"):
+        raise KeyError("patch_size")  # a ResNet, which only timm's own format describes
     arguments = {
         "img_size": size,
         "patch_size": tower["patch_size"],

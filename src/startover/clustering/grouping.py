@@ -191,7 +191,7 @@ def conclude(
         centres=unit(class_means(scene.points, members, len(settled.bias))),
         bias=settled.bias,
         pull=np.array(settled.pull[:2], np.float32),
-        trust=np.sum([CLUSTER_WEIGHTS[name] * clues[name] for name in clues], 0, np.float32),
+        trust=np.array(sum(CLUSTER_WEIGHTS[name] * clues[name] for name in clues), np.float32),
         examples=features[screened.rows],
         members=members,
         neighbours=np.array([scene.neighbours]),
