@@ -32,6 +32,6 @@ def opened(path, width=1280, height=900):
         page.goto(address)
         yield page
         load = "image => {image.loading = 'eager'; return image.decode()}"
-        page.locator("img").evaluate_all(f"all => Promise.all(all.slice(0, 200).map({load}))")
+        page.locator("img[src]").evaluate_all(f"all => Promise.all(all.slice(0, 200).map({load}))")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert problems == []

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import startover
 from startover.clustering import arrays, grouping, screening, whitening
 from startover.clustering.arrays import unit
-from startover.clustering.graph import cohesion, neighbour_graph, walks
+from startover.clustering.graph import cohesion, neighbour_graph, neighbours_for, walks
 from startover.clustering.grouping import estimate_count, group
 from startover.clustering.matching import matched
 from startover.clustering.sample import sample_rows
@@ -123,6 +123,12 @@ def test_one_big_class_two_labels_or_none_nearly_always_give_the_right_count(siz
 def test_many_classes_of_a_few_images_are_found():
     features, truth, labels = planted([6] * 40, old=20, noise=0.9, width=64)
     assert accuracy(group(features, labels).clusters, truth, labels) > 0.95
+
+
+def test_the_neighbours_follow_the_size_of_the_clusters():
+    shapes = [(40, 6), (40, 30), (40, 100), (200, 30), (60, 100)]
+    found = [neighbours_for(np.arange(count).repeat(size)) for count, size in shapes]
+    assert found == [5, 25, 25, 25, 70]
 
 
 def test_equal_labels_make_overlapping_classes_equal_but_spare_small_new_ones():

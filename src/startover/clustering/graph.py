@@ -6,14 +6,20 @@ from scipy.sparse import csr_array, diags_array
 from startover.clustering.arrays import membership, nearest, unit
 
 NEIGHBOURS, LEAST_NEIGHBOURS, SMALL_CLUSTER = 25, 5, 18
+MOST_NEIGHBOURS, LARGE_CLUSTER, MANY_ROWS = 70, 60, 5000
 DECAY = 2  # by its rank, the last neighbour weighs about e^-2 of the first
 LEAST_SHARE = 0.05
 SKETCH = 256  # random directions that stand for all the places where a walk may end
 
 
 def neighbours_for(clusters: np.ndarray) -> int:
-    """Fewer than usual where nearly all images lie in small clusters, which they would overrun."""
+    """Fewer than usual where nearly all images lie in small clusters, which they would overrun.
+
+    More where many images lie in large ones, of which the usual number would see only parts.
+    """
     usual, large = np.quantile(np.bincount(clusters)[clusters], [0.5, 0.9])
+    if len(clusters) > MANY_ROWS and usual >= LARGE_CLUSTER:
+        return MOST_NEIGHBOURS
     small = usual < SMALL_CLUSTER and large < 2 * SMALL_CLUSTER
     return max(LEAST_NEIGHBOURS, int(usual / 2)) if small else NEIGHBOURS
 

@@ -118,12 +118,11 @@ def set_scene(
 def arrange(
     features: np.ndarray, labels: np.ndarray, seed: int, at_least: int = 0
 ) -> tuple[Whitening, Scene, Hierarchy]:
-    """If the classes turn out to be small, it starts again with fewer neighbours."""
+    """If the classes turn out to be small or large, it starts again with other neighbours."""
     whitening, scene = set_scene(features, labels, seed)
     hierarchy = Hierarchy(scene, at_least)
-    if (
-        neighbours := neighbours_for(hierarchy.cut(hierarchy.likeliest_count()))
-    ) < scene.neighbours:
+    neighbours = neighbours_for(hierarchy.cut(hierarchy.likeliest_count()))
+    if not scene.neighbours <= neighbours <= NEIGHBOURS:
         whitening, scene = set_scene(features, labels, seed, neighbours)
         hierarchy = Hierarchy(scene, at_least)
     return whitening, scene, hierarchy

@@ -4,7 +4,7 @@ import numpy as np
 
 from startover.clustering import questions
 from startover.clustering.arrays import consecutive, sizes_of
-from startover.clustering.graph import neighbours_for, within_clusters
+from startover.clustering.graph import NEIGHBOURS, neighbours_for, within_clusters
 from startover.clustering.grouping import set_scene
 from startover.clustering.merging import PIECE, Earlier, Hierarchy, pieces
 from startover.clustering.settling import FREE, Pull, settle
@@ -18,7 +18,8 @@ class Regrouper:
     def __init__(self, features: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> None:
         """`labels` are those that the `clusters` were found with."""
         self.clusters = consecutive(clusters)
-        _, self.scene = set_scene(features, labels, 0, neighbours_for(self.clusters))
+        neighbours = min(neighbours_for(self.clusters), NEIGHBOURS)  # more would slow each action
+        _, self.scene = set_scene(features, labels, 0, neighbours)
         self.near = questions.surroundings(self.scene.points)
 
     def __call__(self, labels: np.ndarray, changed: np.ndarray) -> np.ndarray:

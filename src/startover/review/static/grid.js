@@ -3,11 +3,13 @@
 import { address, data, element } from "./data.js";
 
 const LEAST_SIZE = 118, SPARE_LINES = 2;
+const MOST_LOADING = 4; // of a browser's six connections, so that an action never waits behind pictures
 
 export class Grid {
   rows = [];
   selected = new Set();
   cursor = 0;
+  loading = 0;
   tiles = new Map();
 
   constructor(box, { note, onSelect, onOpen }) {
@@ -39,7 +41,6 @@ export class Grid {
     const wanted = this.rows.slice(first, end), kept = new Set(wanted);
     for (const [row, tile] of this.tiles) {
       if (kept.has(row)) continue;
-      tile.firstChild.removeAttribute("src"); // which ends its loading
       tile.remove();
       this.tiles.delete(row);
     }
@@ -50,10 +51,25 @@ export class Grid {
       tile.ariaSelected = this.selected.has(row);
       if (tile.lastChild.textContent !== text) tile.lastChild.textContent = text;
     });
+    this.load();
+  }
+
+  // Pictures that were scrolled past before their turn are never asked for.
+  load() {
+    for (const [row, { firstChild: image }] of this.tiles) {
+      if (this.loading >= MOST_LOADING) return;
+      if (image.src) continue;
+      this.loading++;
+      image.onload = image.onerror = () => {
+        this.loading--;
+        this.load();
+      };
+      image.src = address(row, "small");
+    }
   }
 
   add(row) {
-    const image = element("img", { src: address(row, "small"), alt: data.names[row] });
+    const image = element("img", { alt: "" });
     const tile = element("div", { role: "option", title: data.names[row] }, image, element("span"));
     tile.onclick = (event) => {
       if (event.detail > 1) return;
