@@ -12,9 +12,13 @@ import pyvips
 import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 
+from startover.datasets.readable import unreadable
 from startover.datasets.survey import load
 from startover.errors import UserError
-from startover.io.images import decode, is_plain
+from startover.io import images
+from startover.io.files import file_hash
+from startover.io.images import ImageFile, decode, is_plain
+from startover.report.thumbnails import thumbnail
 from tests.test_photos import file_of, write_photos
 
 ROWS, COLUMNS = np.mgrid[:64, :96]
@@ -162,3 +166,15 @@ def test_the_largest_images_are_read_within_2_gb(tmp_path):
     script += f"print(len(load('folders', '{tmp_path}/p', '{tmp_path}').entries))"
     capped = ["bash", "-c", 'ulimit -v 2000000 && exec "$@"', "-", sys.executable, "-c", script]
     assert subprocess.run(capped, capture_output=True, text=True).stdout == "2\n"
+
+
+def test_a_large_photo_is_decoded_once_however_small_its_file(tmp_path, monkeypatch):
+    Image.new("RGB", (1200, 900), "teal").save(path := tmp_path / "flat.jpg")
+    file, decoded, real = ImageFile(file_hash(str(path)), str(path)), [], images.decode
+    expected = images.load_pixels(file, 32, upright=True)
+    monkeypatch.setattr(images, "decode", lambda *a, **k: decoded.append(a) or real(*a, **k))
+    with images.keeping(tmp_path / "kept", 32):
+        assert not unreadable([file], tmp_path / "readable")
+        assert (images.load_pixels(file, 32, upright=True) == expected).all()
+        assert thumbnail(file, "flat", upright=True)[1] == "image/webp"
+    assert len(decoded) == 1

@@ -2,10 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import wraps
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
@@ -29,9 +31,21 @@ from startover.io.files import same_content, writing
 from startover.io.tables import guarded, read_table
 from startover.runtime.locks import waiting_for
 
-LOCK = ".snakemake/corrections.lock"
+# The first is held while the predictions are written, which may take a second. The other is held
+# only while corrections.csv changes, so that an action on the review page never waits long.
+LOCK, ROWS_LOCK = ".snakemake/corrections.lock", ".snakemake/rows.lock"
 LONGEST_NAME = 1000
+Outcome = TypeVar("Outcome")
 COLUMNS = sheet.Columns((("id",), ("label",), ("confidence",)), ())
+
+
+def _changing_rows(edit: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    @wraps(edit)
+    def locked(result: Result, *arguments: object) -> Outcome:
+        with waiting_for(result.folder / ROWS_LOCK):
+            return edit(result, *arguments)
+
+    return locked
 
 
 def take_up_edits(result: Result) -> None:
@@ -46,6 +60,7 @@ def take_up_edits(result: Result) -> None:
             result.show(result.current())
 
 
+@_changing_rows
 def tie(result: Result, table: pd.DataFrame) -> None:
     rows = result.rows()
     if not (untied := [row for row in rows if not content_of(row) and kind(row) != RENAME]):
@@ -95,6 +110,7 @@ def rename(result: Result, old: str, new: str) -> None:
     _append(result, [{"path": old, "label": new, "source": RENAME, "content": ""}])
 
 
+@_changing_rows
 def _append(result: Result, added: list[Row]) -> None:
     """The rows of one action, which `undo` takes back together."""
     rows = result.rows()
@@ -102,6 +118,7 @@ def _append(result: Result, added: list[Row]) -> None:
     result.save_rows([*rows, *(row | action for row in added)])
 
 
+@_changing_rows
 def undo(result: Result) -> str:
     """Take back the last action, and say what it was."""
     rows = result.rows()

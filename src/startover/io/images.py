@@ -23,7 +23,7 @@ LIMITS = {"JPEG": 300, "MPO": 300, "PNG": 300, "TIFF": 300, "HEIF": 210}
 PROGRESSIVE_LIMIT, USUAL_LIMIT = 210, 105
 ALONE_PIXELS = 16e6  # threads read only one larger image at a time
 KEEPING = "STARTOVER_KEEPING"  # a crop's size and a folder, as `keeping` sets them
-KEPT_FROM_BYTES = 200_000  # a smaller file is decoded in a millisecond or two
+KEPT_FROM_PIXELS = 500_000  # a smaller image is decoded in a millisecond or two
 
 _one_large_image = threading.Lock()
 
@@ -124,15 +124,12 @@ def kept_in() -> tuple[int, Path] | None:
 
 def _kept_file(file: ImageFile, size: int) -> Path | None:
     place = kept_in()
-    with suppress(OSError):
-        if (
-            place
-            and place[0] == size
-            and file.hash
-            and os.path.getsize(file.path) > KEPT_FROM_BYTES
-        ):
-            return place[1] / f"{file.hash}-{size}.npy"
-    return None
+    if not (place and place[0] == size and file.hash):
+        return None
+    if (kept := place[1] / f"{file.hash}-{size}.npy").exists():
+        return kept
+    with _opened(file.path) as image:
+        return kept if not image or image.width * image.height > KEPT_FROM_PIXELS else None
 
 
 def reduced(file: ImageFile, least: int, *, upright: bool) -> Image.Image:

@@ -22,7 +22,6 @@ from startover.report.thumbnails import thumbnail, tile
 from startover.review import guard
 from startover.review.retraining import Retraining
 from startover.review.session import Session, View
-from startover.runtime.locks import waiting_for
 
 LARGE_PIXELS, NEIGHBOURS, LIKELIEST = 1200, 12, 5
 MOST_REQUEST_BYTES = 2**26
@@ -149,23 +148,22 @@ def _act(session: Session, action: Action) -> dict[str, Any]:
         }
     known = [name for name in view.means.index if name != action.old]
     name, count = edits.class_name(action.name, known), edits.images(len(rows))
-    with waiting_for(result.folder / edits.LOCK):
-        if action.kind == "undo":
-            message = edits.undo(result)
-        elif action.kind == "rename":
-            if not name or action.old not in view.means.index:
-                raise UserError("Renaming needs a class, and a name for it.")
-            edits.rename(result, action.old, name)
-            message = f"'{action.old}' is now '{name}'."
-        elif action.kind == "exclude":
-            edits.add(result, view.run.table, dict.fromkeys(rows, ""), EXCLUDED)
-            message = f"Excluded {count}."
-        elif action.kind == "restore":
-            edits.add(result, view.run.table, dict.fromkeys(rows, ""), RESTORED)
-            message = f"Restored {count}."
-        else:
-            named = set(action.members) - set(action.images)
-            edits.add(result, view.run.table, dict.fromkeys(rows, name), "", named)
-            message = f"Labelled {count} '{name}'." if name else f"Left {count} to the model."
+    if action.kind == "undo":
+        message = edits.undo(result)
+    elif action.kind == "rename":
+        if not name or action.old not in view.means.index:
+            raise UserError("Renaming needs a class, and a name for it.")
+        edits.rename(result, action.old, name)
+        message = f"'{action.old}' is now '{name}'."
+    elif action.kind == "exclude":
+        edits.add(result, view.run.table, dict.fromkeys(rows, ""), EXCLUDED)
+        message = f"Excluded {count}."
+    elif action.kind == "restore":
+        edits.add(result, view.run.table, dict.fromkeys(rows, ""), RESTORED)
+        message = f"Restored {count}."
+    else:
+        named = set(action.members) - set(action.images)
+        edits.add(result, view.run.table, dict.fromkeys(rows, name), "", named)
+        message = f"Labelled {count} '{name}'." if name else f"Left {count} to the model."
     session.changed()
     return {"message": message}
