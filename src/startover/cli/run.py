@@ -28,7 +28,7 @@ from startover.io.images import keeping
 from startover.runs import stamp
 from startover.runs.facts import Facts
 from startover.runs.installation import WORKFLOW_ROOT
-from startover.runs.paths import CACHE, PIXELS, cluster_memory
+from startover.runs.paths import CACHE, PIXELS, absolute, cluster_memory
 from startover.runs.project import Project
 from startover.runs.settings import (
     PAPER_SETTINGS,
@@ -65,7 +65,7 @@ def run(
     path, started = Path(os.path.abspath(path.expanduser())), time.monotonic()
     changes = _changes(config) | ({"method": method} if method else {})
     if changes.get("weights"):
-        changes["weights"] = os.path.abspath(os.path.expanduser(str(changes["weights"])))
+        changes["weights"] = absolute(str(changes["weights"]))
     own = DatasetSettings.model_fields.keys() - Settings.model_fields.keys()
     options |= {key: changes.pop(key) for key in own & changes.keys()}
     if not path.exists():
