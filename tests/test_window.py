@@ -61,12 +61,23 @@ def test_every_image_and_every_view_gets_its_turn(views, room):
     assert len(seen) > 0.95 * 1024 * views
 
 
+@pytest.mark.parametrize(("share", "views"), [(0.1, 2), (0.25, 8), (0.65, 8), (0.95, 3)])
+def test_no_image_is_out_of_the_window_for_more_than_five_epochs(share, views):
+    images, epochs = 2000, 200
+    rotation = Rotation(np.arange(images), views, int(2 * share * images), 16, epochs)
+    last_held, longest = np.zeros(images), 0
+    for epoch in np.arange(0, epochs, 0.05):
+        last_held[rotation.held(rotation.position(epoch / epochs))[1] > 0] = epoch
+        longest = max(longest, epoch - last_held.min())
+    assert 3 < longest <= 5.1
+
+
 @pytest.mark.parametrize("share", [2, 0.5, 0.1])
 def test_a_moving_window_gives_the_views_that_the_disk_has(tmp_path, share):
     images = [f"{number * 7 % 50}" for number in range(55)]  # some twice
     generate_bank(tmp_path, images, 5, (3, 8), per_shard=250)
     disk = DiskBank(tmp_path, images, 5, CPU)
-    window = Window(disk, share * 55 * 5 * shards.view_bytes((3, 8)) / 1e9)
+    window = Window(disk, share * 55 * 5 * shards.view_bytes((3, 8)) / 1e9, epochs=60)
     for done in 0, 7:
         requests = list(schedule.batches(np.zeros(55), window.rotation, 20, [0], done))
         for request, found in zip(requests, window.stream(requests), strict=True):
@@ -130,11 +141,13 @@ def test_a_training_reads_each_byte_about_once(
 
 
 @pytest.mark.parametrize("name", sorted(set(BENCHMARKS) - {"imagenet_1k"}))
-def test_the_defaults_fit_a_card_of_16_gb_and_read_the_bank_about_once(name):
+def test_the_defaults_fit_a_card_of_16_gb_and_read_the_bank_as_often_as_the_manual_says(name):
     images, views = BENCHMARKS[name].sizes.training, defaults()["views"]
-    rotation = Rotation(np.arange(images), views, int(GPU_GB * 1e9 / VIT_B))
+    rotation = Rotation(np.arange(images), views, int(GPU_GB * 1e9 / VIT_B), epochs=200)
     assert rotation.slots * VIT_B <= 10e9
-    assert sum(len(piece.images) for piece in rotation.pieces(0)) <= 1.25 * images * views
+    passes = sum(len(piece.images) for piece in rotation.pieces(0)) / (images * views)
+    expected = {"herbarium_19": 1.2, "cifar10": 3.9, "cifar100": 3.9, "imagenet_100": 7.8}
+    assert passes == pytest.approx(expected.get(name, 1), abs=0.1)
 
 
 def test_cubs_bank_is_small():

@@ -3,6 +3,9 @@
 The views enter in a fixed sequence: two of every image, then the next two of every image, and so
 on. The window is a stretch of that sequence, which moves from its start to its end while the
 training runs. So each view is read once, and is used many times before it leaves.
+
+A window that cannot hold every image goes round several times, because a model that meets only a
+part of the images for many epochs fits that part, and forgets the rest.
 """
 
 import math
@@ -12,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 LEAST_PIECES = 16  # in a window, so that it changes gradually
+LONGEST_ABSENCE = 5  # epochs for which an image may be out of the window
 
 
 class Piece(NamedTuple):
@@ -30,7 +34,12 @@ class Rotation:
     """
 
     def __init__(
-        self, order: np.ndarray, views: int, room: int | None = None, piece: int = 256
+        self,
+        order: np.ndarray,
+        views: int,
+        room: int | None = None,
+        piece: int = 256,
+        epochs: int = 1,
     ) -> None:
         self.order, self.views, images = order, views, len(order)
         if room is None or images * views <= room:
@@ -39,7 +48,9 @@ class Rotation:
             return
         self.entry, self.piece = 2, max(1, min(piece, room // LEAST_PIECES) // 2)
         self.length = max(1, room // 2 // self.piece) * self.piece
-        entries = images * math.ceil(views / 2)  # an odd last view enters with view 0 again
+        turns = math.ceil(views / 2)  # an odd last view enters with view 0 again
+        turns = max(turns, math.ceil(epochs * (1 - self.length / images) / LONGEST_ABSENCE))
+        entries = images * turns
         # A window that lacks some images goes full circle. Otherwise those at the two ends of
         # the sequence would be held for less time than the others.
         self.travel = entries if self.length < images else entries - self.length

@@ -27,10 +27,12 @@ def open_once(
     return LiveViews(frozen, files_of(rows, source["root"]))
 
 
-def open_repeatedly(source: dict[str, Any], rows: pd.DataFrame, device: torch.device) -> Source:
+def open_repeatedly(
+    source: dict[str, Any], rows: pd.DataFrame, device: torch.device, epochs: int = 1
+) -> Source:
     """For a training, which comes back to each view many times."""
     opened = open_once(source, rows, device, source.get("views", 0))
     if not isinstance(opened, DiskBank):
         return opened
     asked = source["window_gb"]
-    return Window(opened, usual_gigabytes(device) if asked == "auto" else asked)
+    return Window(opened, usual_gigabytes(device) if asked == "auto" else asked, epochs)

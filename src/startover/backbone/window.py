@@ -27,11 +27,11 @@ def usual_gigabytes(device: torch.device) -> float:
 class Window:
     """Requests must follow `rotation`. Without `gigabytes` the window holds every view."""
 
-    def __init__(self, disk: DiskBank, gigabytes: float | None) -> None:
+    def __init__(self, disk: DiskBank, gigabytes: float | None, epochs: int = 1) -> None:
         self.disk, self.device, size = disk, disk.device, math.prod(disk.shape)
         room = None if gigabytes is None else int(gigabytes * 1e9 / size)
         self.rotation = Rotation(
-            disk.rotation.order, disk.rotation.views, room, PIECE_BYTES // size
+            disk.rotation.order, disk.rotation.views, room, PIECE_BYTES // size, epochs
         )
         try:
             shape = (self.rotation.slots, *disk.shape)

@@ -80,7 +80,7 @@ class Training:
 
     def _train(self, fingerprint: str, device: torch.device) -> None:
         recipe, checkpoint, leads = self.recipe, self.out / CHECKPOINT, share()[0] == 0
-        views = open_repeatedly(self.source, self.rows, device)
+        views = open_repeatedly(self.source, self.rows, device, recipe.epochs)
         labels = self.rows["class_index"].to_numpy("int64")
         log.info(f"{len(labels)} images, {(labels >= 0).sum()} with a label, on {device}")
         history: list[dict[str, float]] = []
