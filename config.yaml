@@ -35,6 +35,7 @@ teacher_temperature: 0.04            # and from epoch 30 on
 paper_datasets: auto                 # those in the tables; auto: the ones that you added, or else the paper's
 sweep_neighbours: auto               # the K of table4; auto: the paper's, or a third to twice the dataset's K
 sweep_gamma: [0, 0.25, 0.5, 0.75, 1] # the rows of the target `gammas`
+compare: {}                          # the grid of the target `compare`: datasets, methods, and any settings
 
 # A dataset has a `layout` and a `path`, which starts at the working directory. It may set:
 #   classes         old plus new, or auto to estimate it; a table must say one or the other

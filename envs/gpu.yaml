@@ -33,6 +33,7 @@ dependencies:
       - scipy>=1.13
       - snakemake>=9.27,<10
       - snakemake-executor-plugin-slurm>=2.8,<3
+      - tensorboard>=2.18
       - tifffile>=2024.8
       - timm>=1.0.20
       - torch>=2.9

@@ -9,9 +9,9 @@ import pytest
 
 import snakemake_executor_plugin_startover as executor
 from startover import errors
+from startover.digests import essence
 from startover.io import files
 from startover.io.files import digest
-from startover.runs.code import essence
 from startover.runtime import gpus
 from startover.stages import choose
 from tests.workspace import ROOT
@@ -38,6 +38,7 @@ LAYERS = [
     {"datasets"},
     {"clustering"},
     {"selection"},
+    {"digests"},
     {"io", "runtime"},
     {"errors", "tuning"},
 ]
@@ -77,7 +78,8 @@ def test_the_workflow_leaves_snakemakes_internals_alone():
     text = "".join(
         file.read_text() for file in [ROOT / "Snakefile", *ROOT.glob("workflow/**/*.smk")]
     )
-    assert set(re.findall(r"\bworkflow\.(\w+)", text)) - {"md"} == {"current_basedir"}
+    used = set(re.findall(r"\bworkflow\.(\w+)", text)) - {"md"}
+    assert used == {"current_basedir", "dag_settings", "dryrun", "touch"}
 
 
 @pytest.mark.parametrize(("accuracies", "best"), [([5, 9, 9, 2], 2), ([None] * 4, 1)])

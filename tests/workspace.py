@@ -142,7 +142,7 @@ class Workspace:
         result = self.attempt(f"tiny/{file}", *options)
         self.said = result.stdout
         assert result.returncode == 0, result.stdout
-        return Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
+        return Counter(re.findall(r"^(?:Job \d+: )?(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
 
     def table(self, name, method="simgcd_sel"):
         return pd.read_parquet(self.folder / "results/tiny" / method / f"{name}.parquet")
@@ -166,7 +166,7 @@ class Workspace:
         return (self.folder / self.steps(stage, number)["log"].iloc[0]).read_text()
 
     def prototypes(self, stage):
-        return len(load_file(self.step(stage) / "model.safetensors")["prototypes"])
+        return len(load_file(self.step(stage) / "block.safetensors")["prototypes"])
 
     def shards(self):
         return {p.name: p.stat().st_mtime_ns for p in self.folder.glob("results/_banks/*/*.safe*")}

@@ -11,13 +11,13 @@ TRAINING_SETTINGS = ("seed", "block_lr", "processes", "precision", *VIEW_SETTING
 rule baseline:
     """Train SimGCD or GCD on all images, with the labels that there are."""
     input:
-        labels=rules.labels.output.labels,
-        start=rules.backbone.output.block,
+        labels=LABELS,
+        start=pretrained_block,
         views=training_views,
         estimate=estimate_for_training,
         changes=changes("baseline"),
     output:
-        model=f"{BASELINE}/model.safetensors",
+        model=f"{BASELINE}/block.safetensors",
         losses=f"{BASELINE}/losses.parquet",
     log:
         f"{BASELINE}/logs/baseline.log",
@@ -38,11 +38,28 @@ rule baseline:
         " --start {input.start} --estimate {input.estimate} --after {input.views}"
 
 
+use rule pretrained as features with:
+    input:
+        labels=LABELS,
+        model=f"{RUN}/block.safetensors",
+        views=lambda wildcards: views(wildcards, ["centre"]),
+        changes=changes("features"),
+    output:
+        features=f"{RUN}/features.parquet",
+    log:
+        f"{RUN}/logs/features.log",
+    wildcard_constraints:
+        method=TRAINED,
+    params:
+        stage=rules.pretrained.params.stage,
+        settings=settings(cropping, averaged=lambda wildcards: 1),
+
+
 rule predict:
     """SimGCD: give each image the cluster of its nearest prototype."""
     input:
-        labels=rules.labels.output.labels,
-        model=f"{RUN}/model.safetensors",
+        labels=LABELS,
+        model=f"{RUN}/block.safetensors",
         features=f"{RUN}/features.parquet",
         changes=changes("predict"),
     output:
@@ -64,7 +81,7 @@ rule predict:
 rule cluster:
     """GCD: semi-supervised k-means. The method kmeans: plain k-means on the pretrained features."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=features_of_run,
         selected=held_fixed,
         estimate=estimate,
@@ -78,9 +95,6 @@ rule cluster:
     conda:
         ENVIRONMENT
     threads: 8
-    resources:
-        mem_mb=memory(estimates.features_megabytes),
-        runtime=minutes(lambda facts: facts.size / 2000),
     params:
         stage=stage("cluster"),
         settings=settings("method", "classes", "seed"),
@@ -92,7 +106,7 @@ rule cluster:
 rule adopt:
     """A baseline of the user's own: take its clusters from a file."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         changes=changes("adopt"),
     output:
         predictions=f"{BASELINE}/predictions.parquet",

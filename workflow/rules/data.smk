@@ -4,19 +4,14 @@
 include: "functions/data.smk"
 
 
-with stop_on_mistake():
-    CHOSEN = backbone_of(project.settings)
-    BACKBONE = paths.backbone_folder(CHOSEN.key, CHOSEN.image_size)
-
-
 checkpoint download:
     """Fetch an absent benchmark. The other jobs are planned once it is there."""
     input:
         changes=lambda wildcards: changes_if(project.must_download(wildcards.dataset)),
     output:
-        f"{DATA}/downloaded",
+        f"{STORE}/downloaded",
     log:
-        f"{DATA}/logs/download.log",
+        f"{STORE}/logs/download.log",
     localrule: True  # compute nodes may have no network
     conda:
         ENVIRONMENT
@@ -31,16 +26,18 @@ rule backbone:
     input:
         changes=changes("backbone"),
     output:
-        vit=f"{BACKBONE}/vit.safetensors",
-        block=f"{BACKBONE}/model.safetensors",
+        vit=f"{paths.BACKBONES}/{{backbone}}/vit.safetensors",
+        block=f"{paths.BACKBONES}/{{backbone}}/model.safetensors",
     log:
-        f"{BACKBONE}/logs/backbone.log",
+        f"{paths.BACKBONES}/{{backbone}}/logs/backbone.log",
+    wildcard_constraints:
+        backbone="[^/]+",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("backbone", file=lambda wildcards: CHOSEN.weights),
-        settings=settings("backbone", "image_size", weights_and_rounding),
+        stage=stage("backbone", file=lambda wildcards: chosen_backbone(wildcards).weights),
+        settings=settings(backbone_settings),
     shell:
         "{params.stage} --settings {params.settings:q}"
 
@@ -50,9 +47,9 @@ rule images:
     input:
         changes=changes("images"),
     output:
-        images=f"{DATA}/images.parquet",
+        images=f"{STORE}/images.parquet",
     log:
-        f"{DATA}/logs/images.log",
+        f"{STORE}/logs/images.log",
     conda:
         ENVIRONMENT
     threads: 4
@@ -61,6 +58,18 @@ rule images:
         settings=settings(data=fingerprints("images")),
     shell:
         "{params.stage} --settings {params.settings:q}"
+
+
+use rule images as test_images with:
+    input:
+        changes=changes("images", rule="test_images"),
+    output:
+        images=f"{STORE}/test/images.parquet",
+    log:
+        f"{STORE}/test/logs/images.log",
+    params:
+        stage=rules.images.params.stage,
+        settings=settings(data=fingerprints("tests"), test=lambda wildcards: True),
 
 
 rule labels:
@@ -76,7 +85,7 @@ rule labels:
         ENVIRONMENT
     params:
         stage=stage("labels", "location"),
-        settings=settings("layout", "hide", "split_seed", data=fingerprints("labels")),
+        settings=settings("layout", drawn_split, data=fingerprints("labels")),
     shell:
         "{params.stage} --settings {params.settings:q}"
 
@@ -101,78 +110,82 @@ rule manifest:
         "{params.stage} --settings {params.settings:q}"
 
 
+LABELS, MANIFEST = file_of(rules.labels.output.labels), file_of(rules.manifest.output.manifest)
+
+
 rule bank:
     """Run all blocks of the ViT but the last on each crop, and store the tokens in the bank."""
     input:
-        images=file_of(rules.images.output.images),
-        vit=rules.backbone.output.vit,
-        changes=bank_changes,
+        images=lambda wildcards: images_of(wildcards, wildcards.crops),
+        vit=whole_vit,
+        before=lambda w: views(w, ["centre"]) if w.crops == "test" else [],
+        changes=changes("bank"),
     output:
-        ready=f"{DATA}/bank/{{crops}}-{{part}}/ready",
+        ready=f"{STORE}/bank{{variant}}/{{crops}}-{{part}}/ready",
     log:
-        f"{DATA}/bank/{{crops}}-{{part}}/logs/bank.log",
+        f"{STORE}/bank{{variant}}/{{crops}}-{{part}}/logs/bank.log",
     wildcard_constraints:
-        crops="centre|other",
+        crops="centre|other|test",
         part="[0-9]+",
+    group:
+        bank_group
     conda:
         ENVIRONMENT
     threads: 8
     resources:
         mem_mb=memory(estimates.network_megabytes),
-        runtime=minutes(estimates.bank_minutes),
+        runtime=minutes(estimates.bank_minutes, steps=lambda facts: 2),
         gpu=1,
     params:
         stage=stage("bank", "bank", "root", "device"),
         settings=settings("backbone_key", "cropper", "bank_name", "part", bank_part),
     shell:
         "{params.stage} --settings {params.settings:q} --images {input.images} --vit {input.vit}"
+        " --after {input.before}"
 
 
-VIEW_SETTINGS = ("cropper", "flip", "views", "window_gb")
-PRETRAINED = "results/{dataset}/pretrained/features.parquet"
-AVERAGED = "results/{dataset}/pretrained/averaged/features.parquet"
-MODELS = rf"pretrained|pretrained/averaged|{TRAINED}{VARIANT}/seed-[0-9]+"
+VIEW_SETTINGS = (cropping, "flip", "views", "window_gb")
+UNTRAINED = STORE + "/pretrained{variant}{averaged}"
+PRETRAINED = file_of(f"{UNTRAINED}/features.parquet", averaged="")
+AVERAGED = file_of(f"{UNTRAINED}/features.parquet", averaged="/averaged")
 
 
-rule features:
-    """Extract a model's feature of each image: of its centre crop, or the mean over a few views."""
+rule pretrained:
+    """Extract the backbone's feature of each image: of its centre crop, or the mean of a few views."""
     input:
-        labels=rules.labels.output.labels,
-        model=model_file,
+        labels=LABELS,
+        model=pretrained_block,
         views=lambda w: views(w) if views_averaged(w) > 1 else views(w, ["centre"]),
-        changes=changes("features"),
+        changes=changes("features", rule="pretrained"),
     output:
-        features=f"{DATA}/{{model}}/features.parquet",
+        features=f"{UNTRAINED}/features.parquet",
     log:
-        f"{DATA}/{{model}}/logs/features.log",
+        f"{UNTRAINED}/logs/features.log",
     wildcard_constraints:
-        model=MODELS,
+        averaged="(?:/averaged)?",
     conda:
         ENVIRONMENT
     threads: 4
     params:
         stage=stage("features", "source"),
-        settings=settings("cropper", averaged=views_averaged),
+        settings=settings(cropping, averaged=views_averaged),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --model {input.model} --after {input.views}"
 
 
-ruleorder: embeddings > features_job > features
-
-
 rule embeddings:
     """A dataset of embeddings brings its features with it."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         changes=changes("embeddings"),
     output:
-        features=f"{DATA}/{{model}}/features.parquet",
+        features=f"{UNTRAINED}/features.parquet",
     log:
-        f"{DATA}/{{model}}/logs/embeddings.log",
+        f"{UNTRAINED}/logs/embeddings.log",
     wildcard_constraints:
         dataset=any_of(EMBEDDED),
-        model="pretrained|pretrained/averaged",
+        averaged="(?:/averaged)?",
     localrule: True
     conda:
         ENVIRONMENT
@@ -186,7 +199,7 @@ rule embeddings:
 rule count:
     """Estimate the number of classes, old plus new."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=AVERAGED,
         changes=changes("count"),
     output:

@@ -5,14 +5,14 @@ include: "functions/discover.smk"
 
 
 METHODS += ["discover", "discover_first"]
-DISCOVER = "results/{dataset}/discover{variant}/seed-{seed}"
-FIRST = "results/{dataset}/discover_first/seed-{seed}"  # a quick look, from the centre crops alone
+DISCOVER = STORE + "/discover{variant}/seed-{seed}"
+FIRST = STORE + "/discover_first{variant}/seed-{seed}"  # from the centre crops alone
 
 
 rule group:
     """Link neighbours in the whitened features, cut the graph finely, and merge on evidence."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=AVERAGED,
         estimate=estimate,
         changes=changes("group"),
@@ -37,7 +37,7 @@ rule group:
 
 use rule group as group_first with:
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=PRETRAINED,
         estimate=lambda wildcards: [],
         changes=changes("group", rule="group_first"),
@@ -51,10 +51,10 @@ use rule group as group_first with:
 rule adapt:
     """Train the pretrained block on the surest images of each cluster, and group again."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         predictions=lambda w: discover_file("predictions", w, int(w.round) - 1),
         features=AVERAGED,
-        start=rules.backbone.output.block,
+        start=pretrained_block,
         views=training_views,
         estimate=estimate,
         changes=changes("adapt"),
@@ -67,12 +67,14 @@ rule adapt:
         classifier=f"{DISCOVER}/round-{{round}}/classifier.safetensors",
     log:
         f"{DISCOVER}/round-{{round}}/logs/adapt.log",
+    group:
+        "adapting"
     conda:
         ENVIRONMENT
     threads: 8
     resources:
         mem_mb=memory(lambda facts: 6000 + facts.size / 40),
-        runtime=minutes(lambda facts: estimates.network_minutes(facts, 8) + facts.size / 2000),
+        runtime=minutes(estimates.adapting_minutes, steps=lambda facts: facts.discover_rounds),
         gpu=1,
     params:
         stage=stage("adapt", "source", "device"),

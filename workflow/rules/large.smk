@@ -1,26 +1,34 @@
 # These steps take seconds, and run on the login node. From 20,000 images on, a copy of the rule
-# sends them to the queue. Features are long with live views too.
+# sends them to the queue. With live views, so it does with those that compute features.
 
-
-LIVE = [
-    n for n, d in project.settings.datasets.items() if (d.views or project.settings.views) == "live"
-]
 LARGE = any_of(project.large)
+LARGE_OR_LIVE = rf"{LARGE}|(?=.*/views-live/)[\w.-]+"
+ON_A_GPU = {
+    "mem_mb": memory(estimates.network_megabytes),
+    "runtime": minutes(lambda facts: estimates.network_minutes(facts, 2)),
+    "gpu": 1,
+}
 
 
 localrules:
     images,
+    test_images,
+    pretrained,
     features,
     predict,
-    score,
+    cluster,
     validate,
+    classify,
     report,
 
 
 ruleorder: images_job > images
+ruleorder: embeddings > pretrained_job > pretrained
+ruleorder: features_job > features
 ruleorder: predict_job > predict
-ruleorder: score_job > score
+ruleorder: cluster_job > cluster
 ruleorder: validate_job > validate
+ruleorder: classify_job > classify
 ruleorder: report_job > report
 
 
@@ -33,18 +41,39 @@ use rule images as images_job with:
         runtime=minutes(lambda facts: facts.size / 5000),
 
 
-use rule features as features_job with:
+use rule pretrained as pretrained_job with:
     wildcard_constraints:
-        dataset=any_of(project.large + LIVE),
-        model=MODELS,
+        dataset=LARGE_OR_LIVE,
+        averaged="(?:/averaged)?",
     threads: 8
     resources:
-        mem_mb=memory(estimates.network_megabytes),
-        runtime=minutes(lambda facts: estimates.network_minutes(facts, 2)),
-        gpu=1,
+        **ON_A_GPU,
+    params:
+        stage=stage("features", "source", "device"),
+        settings=rules.pretrained.params.settings,
+
+
+use rule features as features_job with:
+    wildcard_constraints:
+        dataset=LARGE_OR_LIVE,
+        method=TRAINED,
+    threads: 8
+    resources:
+        **ON_A_GPU,
     params:
         stage=stage("features", "source", "device"),
         settings=rules.features.params.settings,
+
+
+use rule classify as classify_job with:
+    wildcard_constraints:
+        dataset=LARGE_OR_LIVE,
+    threads: 8
+    resources:
+        **ON_A_GPU,
+    params:
+        stage=stage("classify", "location", "source", "device"),
+        settings=rules.classify.params.settings,
 
 
 use rule predict as predict_job with:
@@ -57,17 +86,14 @@ use rule predict as predict_job with:
         runtime=minutes(lambda facts: facts.size / 50_000),
 
 
-use rule score as score_job with:
+use rule cluster as cluster_job with:
     wildcard_constraints:
         dataset=LARGE,
+        method="kmeans|gcd(?:_sel|_all)?",
     threads: 8
     resources:
         mem_mb=memory(estimates.features_megabytes),
-        runtime=minutes(estimates.search_minutes),
-        gpu=1,
-    params:
-        stage=stage("score", "device"),
-        settings=rules.score.params.settings,
+        runtime=minutes(lambda facts: facts.size / 2000),
 
 
 use rule validate as validate_job with:

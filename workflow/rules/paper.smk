@@ -7,14 +7,14 @@ include: "functions/paper.smk"
 rule time_search:
     """For Table 7: time one search for every image's neighbours."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=PRETRAINED,
         estimate=estimate,
         changes=changes("time_search"),
     output:
-        timing=f"{DATA}/pretrained/search.json",
+        timing=f"{STORE}/pretrained{{variant}}/search.json",
     log:
-        f"{DATA}/pretrained/logs/time_search.log",
+        f"{STORE}/pretrained{{variant}}/logs/time_search.log",
     conda:
         ENVIRONMENT
     threads: 8

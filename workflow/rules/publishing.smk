@@ -1,41 +1,63 @@
-# The configured result at its fixed paths, such as results/cub/simgcd_sel/acc.json; and cleaning.
+# The stored files at their readable paths, such as results/cub/simgcd_sel/acc.json; and cleaning.
 
 
 include: "functions/publishing.smk"
 
 
-ON_REQUEST = ["scores.parquet", "features.parquet", "report.html", "model.safetensors"]
-ON_REQUEST += ["embeddings.parquet"]
+# A file on the command line is shown with those that go with it, and with the steps behind it.
+for number, job in enumerate(requested()):
+
+    rule:
+        name:
+            f"publish_{number + 1}" if number else "publish"
+        input:
+            originals=lambda wildcards, job=job: originals(job),
+            changes=lambda wildcards, job=job: shown_changes(job),
+        output:
+            list(job.files),
+        log:
+            f"results/{job.dataset}/_steps/logs/{publishing(job)['step']}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            stage=stage(
+                "publish", lambda w, job=job: publishing(job), out=showing.store(job.dataset)
+            ),
+        message:
+            "localrule publish: {output[0]}, with the files that go with it"
+        shell:
+            "{params.stage}"
 
 
-rule publish:
-    """Copy the result of the configured settings to the method's own folder."""
+rule publish_file:
+    """Show a file that another rule asks for."""
     input:
-        originals=originals,
-        changes=shown_changes,
+        originals=lambda w: originals(publication_of(w.dataset, w.file)),
+        changes=lambda w: shown_changes(publication_of(w.dataset, w.file)),
     output:
-        f"{DATA}/{{method}}/{{file}}",
+        "results/{dataset}/{file}",
     log:
-        f"{DATA}/{{method}}/logs/publish-{{file}}.log",
+        "results/{dataset}/_steps/logs/publish/{file}.log",
     wildcard_constraints:
-        file=r"[^/]+\.[^/]+",
+        file=r"(?!_steps/).+\.\w+",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("publish", shown=files_of_method, step=lambda w: f"publish-{w.file}"),
+        stage=stage("publish", lambda w: publishing(publication_of(w.dataset, w.file)), out=STORE),
     shell:
-        "{params.stage} --originals {input.originals}"
+        "{params.stage}"
 
 
 rule clean:
-    """Delete the banks, backbones and folders of earlier versions that no present result needs."""
+    """Delete the steps, banks and backbones that no wanted result needs."""
     log:
         "results/logs/clean.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("clean", config=lambda wildcards: project.settings.model_dump()),
+        stage=stage("clean", config=cleaning_settings, out=paths.RESULTS),
     shell:
         "{params.stage}"

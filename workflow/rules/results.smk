@@ -4,14 +4,10 @@
 include: "functions/results.smk"
 
 
-SELECTION_FILES = ["selected.parquet", "selections.parquet", "rounds.parquet"]
-SELECTION_FILES += ["pseudo_labelled.parquet", "pseudo_labelled.csv"]
-
-
 rule collect:
     """Gather the seeds' predictions and losses, and list the steps that led to them."""
     input:
-        manifest=rules.manifest.output.manifest,
+        manifest=MANIFEST,
         predictions=predictions_of_seeds,
         changes=changes("collect"),
     output:
@@ -34,7 +30,7 @@ rule collect:
 rule collect_rounds:
     """Gather the seeds' selections, and export the pseudo-labelled sets."""
     input:
-        manifest=rules.manifest.output.manifest,
+        manifest=MANIFEST,
         selected=each_seed(rules.choose.output.selected),
         selections=each_seed(rules.choose.output.selections),
         rounds=each_seed(rules.choose.output.rounds),
@@ -57,7 +53,7 @@ rule collect_rounds:
 rule collect_scores:
     """Gather every seed's and round's scores."""
     input:
-        manifest=rules.manifest.output.manifest,
+        manifest=MANIFEST,
         scores=lambda w: [
             path(rules.score.output.scores, w, seed=seed, round=number + 1)
             for seed in dataset(w).seeds
@@ -103,7 +99,7 @@ rule collect_features:
 rule export_features:
     """Write the first seed's features as a dataset of embeddings."""
     input:
-        manifest=rules.manifest.output.manifest,
+        manifest=MANIFEST,
         features=lambda wildcards: features_of_run(wildcards, seed=first_seed(wildcards)),
         changes=changes("export_features"),
     output:
@@ -120,12 +116,40 @@ rule export_features:
         "{params.stage} --manifest {input.manifest} --features {input.features}"
 
 
+rule classify:
+    """Sort the test split with a seed's final model."""
+    input:
+        images=lambda wildcards: images_of(wildcards, "test"),
+        predictions=predictions_of_seed,
+        features=features_of_run,
+        model=final_block,
+        start=blended_block,
+        classifier=final_classifier,
+        views=lambda w: [] if dataset(w).embedded else views(w, ["test"]),
+        changes=changes("classify"),
+    output:
+        predictions=f"{RUN}/test_predictions.parquet",
+    log:
+        f"{RUN}/logs/classify.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    params:
+        stage=stage("classify", "location", "source"),
+        settings=settings(cropping),
+    shell:
+        "{params.stage} --settings {params.settings:q} --images {input.images}"
+        " --predictions {input.predictions} --features {input.features} --model {input.model}"
+        " --start {input.start} --classifier {input.classifier} --after {input.views}"
+
+
 rule evaluate:
     """Compare the predictions with the hidden labels, under one matching of clusters to classes."""
     input:
-        manifest=rules.manifest.output.manifest,
+        manifest=MANIFEST,
         truth=hidden_labels,
         predictions=rules.collect.output.predictions,
+        tested=tested_seeds,
         selections=if_selecting("selections.parquet"),
         rounds=if_selecting("rounds.parquet"),
         changes=changes("evaluate"),
@@ -138,23 +162,46 @@ rule evaluate:
         ENVIRONMENT
     params:
         stage=stage("evaluate"),
-        settings=settings(about=about),
+        settings=settings("seeds", about=about),
     shell:
         "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
-        " --truth {input.truth} --predictions {input.predictions}"
+        " --truth {input.truth} --predictions {input.predictions} --tested {input.tested}"
+        " --selections {input.selections} --rounds {input.rounds}"
+
+
+rule evaluate_selection:
+    """Say which of the selected images were right, round by round."""
+    input:
+        manifest=MANIFEST,
+        truth=hidden_labels,
+        selections=f"{RESULT}/selections.parquet",
+        rounds=f"{RESULT}/rounds.parquet",
+        changes=changes("evaluate_selection"),
+    output:
+        f"{RESULT}/selection_truth.parquet",
+    log:
+        f"{RESULT}/logs/evaluate_selection.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("evaluate_selection"),
+        settings=settings(),
+    shell:
+        "{params.stage} --manifest {input.manifest} --truth {input.truth}"
         " --selections {input.selections} --rounds {input.rounds}"
 
 
 rule number:
     """For `startover run`: let the first seed's clusters keep the numbers that they had before."""
     input:
-        labels=rules.labels.output.labels,
-        predictions=lambda wildcards: predictions_of_seeds(wildcards)[0],
+        labels=LABELS,
+        predictions=predictions_of_seed,
         changes=changes("number"),
     output:
-        numbers=f"{RESULT}/numbers.json",
+        numbers=f"{RUN}/numbers.json",
     log:
-        f"{RESULT}/logs/number.log",
+        f"{RUN}/logs/number.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -168,8 +215,8 @@ rule number:
 rule report:
     """Draw the first seed's clusters, rounds and training as one HTML file."""
     input:
-        manifest=rules.manifest.output.manifest,
-        unreadable=rules.manifest.output.unreadable,
+        manifest=MANIFEST,
+        unreadable=file_of(rules.manifest.output.unreadable),
         truth=lambda w: hidden_labels(w) if dataset(w).survey.has_truth else [],
         pretrained=PRETRAINED,
         features=lambda w: features_of_run(w, seed=first_seed(w)),
@@ -178,7 +225,7 @@ rule report:
         before=predictions_before_retraining,
         selections=if_selecting("selections.parquet"),
         rounds=if_selecting("rounds.parquet"),
-        numbers=kept_numbers,
+        numbers=lambda w: kept_numbers(w, seed=first_seed(w)),
         changes=changes("report"),
     output:
         report(f"{RESULT}/report.html", category="{dataset}"),
@@ -198,31 +245,28 @@ rule report:
         " --numbers {input.numbers}"
 
 
-PORTABLE = "discover|simgcd(?:_sel|_all)?"
-
-
 rule pack:
-    """Write the first seed's model as one file, which predicts without any other."""
+    """Write a seed's model as one file, which timm loads, and which predicts without any other."""
     input:
-        labels=rules.labels.output.labels,
-        vit=lambda wildcards: [] if dataset(wildcards).embedded else [rules.backbone.output.vit],
-        model=final_model,
+        labels=LABELS,
+        vit=packed_vit,
+        model=final_block,
         start=blended_block,
         classifier=final_classifier,
         numbers=kept_numbers,
         changes=changes("pack"),
     output:
-        model=f"{RESULT}/model.safetensors",
+        model=f"{RUN}/model.safetensors",
     log:
-        f"{RESULT}/logs/pack.log",
+        f"{RUN}/logs/pack.log",
     wildcard_constraints:
-        method=PORTABLE,
+        method=f"discover|{TRAINED}",
     localrule: True
     conda:
         ENVIRONMENT
     params:
         stage=stage("pack"),
-        settings=settings("cropper", "banked", of_classifier),
+        settings=settings("cropper", "banked", of_classifier, version=lambda w: PORTABLE_VERSION),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels} --vit {input.vit}"
         " --model {input.model} --start {input.start} --classifier {input.classifier}"

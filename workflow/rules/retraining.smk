@@ -10,7 +10,7 @@ METHODS += ["gcd_all", "simgcd_all"]
 rule sample:
     """For the methods gcd_all and simgcd_all: select every member of the new clusters."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         predictions=file_of(CLUSTERS),
         changes=changes("sample"),
     output:
@@ -35,15 +35,15 @@ rule sample:
 rule retrain:
     """Train the baseline again from the pretrained weights, with the selected images as labelled."""
     input:
-        labels=rules.labels.output.labels,
-        selected=f"{RUN}/selected.parquet",
-        start=rules.backbone.output.block,
+        labels=LABELS,
+        selected=file_of(f"{RUN}/selected.parquet"),
+        start=pretrained_block,
         views=training_views,
         estimate=estimate_for_training,
         reusable=best_rounds_model,
         changes=changes("retrain"),
     output:
-        model=f"{RUN}/model.safetensors",
+        model=f"{RUN}/block.safetensors",
         losses=f"{RUN}/losses.parquet",
     log:
         f"{RUN}/logs/retrain.log",

@@ -18,10 +18,17 @@ rule score:
         scores=f"{ROUND}/scores.parquet",
     log:
         f"{ROUND}/logs/score.log",
+    group:
+        "rounds"
     conda:
         ENVIRONMENT
+    threads: lambda wildcards: 8 if wildcards.dataset in project.large else 1
+    resources:
+        mem_mb=memory(estimates.features_megabytes),
+        runtime=minutes(estimates.search_minutes, steps_of_rounds, start=2),
+        gpu=1,
     params:
-        stage=stage("score"),
+        stage=stage("score", device=searching_device),
         settings=settings(neighbours=neighbours),
     shell:
         "{params.stage} --settings {params.settings:q} --predictions {input.predictions}"
@@ -31,7 +38,7 @@ rule score:
 rule select:
     """Take the omega cleanest images of each new cluster. The quantile gamma sets omega."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         scores=file_of(rules.score.output.scores),
         first=first_summary,
         estimate=estimate,
@@ -41,9 +48,14 @@ rule select:
         summary=f"{ROUND}/selection.json",
     log:
         f"{ROUND}/logs/select.log",
-    localrule: True
+    group:
+        "rounds"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=memory(estimates.features_megabytes),
+        runtime=minutes(lambda facts: facts.size / 50_000, steps_of_rounds, start=2),
+        gpu=1,  # as the others of its group, whose partition may insist on one
     params:
         stage=stage("select"),
         settings=settings("gamma", "constrained", classes=clusters_to_select_from),
@@ -55,10 +67,10 @@ rule select:
 rule round:
     """Eq. 9 to 11: train the selector on the selection with SupCon + CE, and extract features."""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         selection=rules.select.output.selection,
         summary=rules.select.output.summary,
-        start=lambda wildcards: of_round_before("model", wildcards, rules.backbone.output.block),
+        start=lambda wildcards: of_round_before("model", wildcards, pretrained_block),
         views=training_views,
         estimate=estimate,
         changes=changes("round"),
@@ -68,12 +80,14 @@ rule round:
         losses=f"{ROUND}/losses.parquet",
     log:
         f"{ROUND}/logs/round.log",
+    group:
+        "rounds"
     conda:
         ENVIRONMENT
     threads: lambda wildcards: 8 * processes(wildcards)
     resources:
         mem_mb=memory(estimates.training_megabytes),
-        runtime=minutes(lambda facts: estimates.training_minutes(facts, facts.round_epochs + 1)),
+        runtime=minutes(estimates.round_minutes, steps_of_rounds),
         gpu=processes,
     params:
         stage=stage("round", "source", "device"),
@@ -94,7 +108,7 @@ rule round:
 rule validate:
     """Judge the round: how well do its features cluster held-out images of the old classes?"""
     input:
-        labels=rules.labels.output.labels,
+        labels=LABELS,
         features=rules.round.output.features,
         changes=changes("validate"),
     output:
@@ -132,7 +146,7 @@ rule choose:
         ENVIRONMENT
     params:
         stage=stage("choose"),
-        settings=settings("rounds", "strategy", "seed", from_round=named_round),
+        settings=settings("rounds", "strategy", "seed", "from_round"),
     shell:
         "{params.stage} --settings {params.settings:q} --predictions {input.predictions}"
         " --selections {input.selections} --summaries {input.summaries}"

@@ -6,6 +6,7 @@ from torch.nn.functional import normalize
 
 from startover.backbone.folded import Blend, FoldedBlock, NoBlock
 from startover.backbone.views import Request, Source
+from startover.errors import UserError
 from startover.runtime.progress import Progress
 
 BATCH_VIEWS = 256
@@ -31,6 +32,11 @@ def extract(
         if averaged > 1:
             found = normalize(found.unflatten(0, (-1, averaged)).mean(1))
         features[images] = found.cpu().numpy()
+        if not np.isfinite(features[images]).all():
+            raise UserError(
+                f"The model gives features that are not finite on {source.device}. Its weights may "
+                "be damaged, or overflow a GPU without bfloat16: try device: cpu."
+            )
         if not quietly:
             progress.advance(len(images))
     return features

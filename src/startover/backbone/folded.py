@@ -14,8 +14,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from startover.backbone.unfolding import folded, last_block
 from startover.backbone.views import Tokens
-from startover.io.tensors import read_about, read_tensors
+from startover.io.tensors import read_about, read_tensors, tensor_names
 
 PIECE_BYTES = 6 * 2**20  # of float32 tokens at a time, so that they stay in the CPU's cache
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
@@ -116,31 +117,12 @@ class FoldedBlock(nn.Module):
 
 
 def fold(vit: Any) -> FoldedBlock:
-    """A copy of a timm ViT's last block. The key bias cancels in the softmax and is left out."""
-    block = vit.blocks[-1]
-    weights = {}
-    weights["query_weight"], weights["key_weight"], weights["value_weight"] = (
-        block.attn.qkv.weight.chunk(3)
-    )
-    weights["query_bias"], _, weights["value_bias"] = _bias(block.attn.qkv).chunk(3)
-    layers = {
-        "norm1": block.norm1,
-        "proj": block.attn.proj,
-        "norm2": block.norm2,
-        "fc1": block.mlp.fc1,
-        "fc2": block.mlp.fc2,
-        "final": vit.norm,
-    }
-    for name, layer in layers.items():
-        weights[f"{name}_weight"], weights[f"{name}_bias"] = layer.weight, _bias(layer)
-    if hasattr(block.ls1, "gamma"):
-        weights["ls1"], weights["ls2"] = block.ls1.gamma, block.ls2.gamma
-    copies = {name: tensor.detach().clone() for name, tensor in weights.items()}
-    return FoldedBlock(copies, heads=block.attn.num_heads, eps=block.norm1.eps)
-
-
-def _bias(layer: Any) -> torch.Tensor:
-    return layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
+    """A copy of a timm ViT's last block."""
+    block, last = vit.blocks[-1], f"blocks.{len(vit.blocks) - 1}."
+    state = block.state_dict(prefix=last) | vit.norm.state_dict(prefix="norm.")
+    arrays = folded({name: tensor.cpu().numpy() for name, tensor in state.items()})
+    weights = {name: torch.tensor(array) for name, array in arrays.items()}
+    return FoldedBlock(weights, heads=block.attn.num_heads, eps=block.norm1.eps)
 
 
 class NoBlock(nn.Module):
@@ -168,8 +150,12 @@ class Blend(nn.Module):
 def load_block(model: Path, prefix: str = "block.") -> Any:
     """The block of any model file, pretrained or trained."""
     about, arrays = read_about(model), read_tensors(model, f"{prefix}weights.")
-    if not arrays:
+    if "heads" not in about:
         return NoBlock(about["shape"][1])
+    if not arrays:  # it has timm's names
+        last = last_block(tensor_names(model))
+        parts = ((start, read_tensors(model, start)) for start in (last, "norm."))
+        arrays = folded({start + name: part[name] for start, part in parts for name in part})
     weights = {name: torch.tensor(array) for name, array in arrays.items()}
     shape = {key: about[key] for key in ("heads", "eps", "activation") if key in about}
     return FoldedBlock(weights, **shape)

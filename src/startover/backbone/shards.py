@@ -9,13 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from startover.digests import views_digest
 from startover.errors import UserError
 from startover.io.files import FORMAT_KEY, digest, reading
 from startover.io.tensors import read_about, write_tensors
 from startover.runtime.progress import log
 
-# Raise it with any change to the tokens of a view, which a test of known tokens notices.
+# Raise it with any change of what the decoders make of a file.
 BANK_VERSION = 2
+# The digests of code that makes the very views of that version, as a test of known tokens shows.
+# Any other code has a bank of its own.
+SAME_VIEWS = ("eb1f54584157",)
 # A bank of version 1 is named after a digest of the code that made it.
 EARLIER_CODES = ("3e0566f77b99",)
 SUFFIX = ".safetensors"
@@ -37,6 +41,10 @@ class Location(NamedTuple):
     shards: list[Shard]
     shard: np.ndarray
     row: np.ndarray
+
+
+def present_version() -> int | str:
+    return BANK_VERSION if views_digest() in SAME_VIEWS else f"{BANK_VERSION} {views_digest()}"
 
 
 def bank_name(backbone: str, cropper: Mapping[str, Any], version: int | str = BANK_VERSION) -> str:

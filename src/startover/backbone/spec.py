@@ -42,12 +42,16 @@ class Backbone(NamedTuple):
         """Names all that decides the tokens but the size, in letters that suit a folder."""
         key = re.sub(r"[^\w.-]", "-", self.name)
         key += f"-{digest(self.name)[:6]}" * (key != self.name)
-        if self.weights:
-            known = user_cache() / f"weights-{digest(self.weights)}.json"
-            key += (
-                "-" + hash_files([self.weights], known, "The setting weights", limit=None)[0][:12]
-            )
+        key += f"-{self.weights_hash}" if self.weights else ""
         return key + "-int8" * self.int8
+
+    @property
+    def weights_hash(self) -> str | None:
+        """A file of weights counts by its content, wherever it lies."""
+        if not self.weights:
+            return None
+        known = user_cache() / f"weights-{digest(self.weights)}.json"
+        return hash_files([self.weights], known, "The setting weights", limit=None)[0][:12]
 
     def traits(self) -> Traits:
         """Also refuses an unknown name, or a size that the model cannot take."""

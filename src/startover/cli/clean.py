@@ -8,7 +8,7 @@ from startover.curation.folder import RunFolder
 from startover.errors import UserError
 from startover.runs import cleaning
 from startover.runs.paths import RESULTS
-from startover.runs.settings import check_settings
+from startover.runs.project import Project
 
 
 def clean(folder: Path) -> None:
@@ -19,4 +19,4 @@ def clean(folder: Path) -> None:
             "ask it for the target `clean`, with your usual settings."
         )
     with only_run_in(folder), chdir(folder):
-        print(cleaning.clean(check_settings(settings)))
+        print(cleaning.clean(Project(settings)))

@@ -25,7 +25,7 @@ from startover.datasets.survey import EMBEDDINGS, load
 from startover.errors import UserError
 from startover.io.files import atomic, duplicate, read_json, write_json, writing
 from startover.io.images import keeping
-from startover.runs import stamp
+from startover.runs import cleaning, stamp
 from startover.runs.facts import Facts
 from startover.runs.installation import WORKFLOW_ROOT
 from startover.runs.paths import CACHE, PIXELS, absolute, cluster_memory
@@ -93,7 +93,7 @@ def run(
                 shown.save_rows([])
             duplicate(Path(CORRECTIONS), Path(f".{CORRECTIONS}"))
         print(f"Reading {path}", flush=True)
-        facts = project.facts(name)
+        facts = project.asked(name, project.settings.method, {})
         if facts.method != "discover":
             facts.check_trainable()
         if result := stamp.current_result(facts):
@@ -106,6 +106,7 @@ def run(
             if not Path(cluster_memory(name)).exists():
                 write_json(Path(cluster_memory(name)), {})
             result = _compute(driver, facts, partial(_present, shown, facts))
+            cleaning.delete(cleaning.unwanted_steps(project, name))
             stamp.write(facts, result)
         print(f"\n{summarise(result, files=False)}")
     print(f"Open {folder.path / 'report.html'}\nEvery image's class is in {PREDICTIONS} beside it.")
@@ -192,7 +193,7 @@ def _has_gpu(device: str | None) -> bool:
 def _announce(project: Project, facts: Facts, elapsed: float) -> None:
     """Say what will be done, and what it will cost."""
     settings, survey = facts.settings, facts.survey
-    new_bytes = sum(project.plan_bank(facts.name, crops) for crops in ("centre", "other"))
+    new_bytes = sum(project.plan_bank(facts, crops) for crops in ("centre", "other"))
     speed = GPU_SPEED if _has_gpu(settings.device) else presets.operations_a_second()
     seconds = elapsed + presets.expected_seconds(facts, new_bytes, speed, _is_first(facts))
     duration = (

@@ -9,6 +9,7 @@ import numpy as np
 from startover.datasets.classes import Choices, means_no_class, settle
 from startover.datasets.entries import Entry, Listing
 from startover.datasets.names import composed, resolve, without_fraction
+from startover.datasets.parts import part_of, set_aside
 from startover.errors import UserError
 from startover.io.files import content_hash
 
@@ -45,7 +46,7 @@ def read_vectors(file: Path) -> tuple[Any, np.ndarray]:
         )
     if table.empty:
         raise UserError(f"{file} has no row.")
-    cells = table.filter(["id", "path", "label", "truth"]).astype("str").fillna("")
+    cells = table.filter(["id", "path", "label", "truth", "split"]).astype("str").fillna("")
     cells = cells if "id" in cells else cells.assign(id=cells["path"])
     if (odd := cells["id"].duplicated() | (cells["id"] == "")).any():
         advice = " Keep one seed's rows." * ("seed" in table)
@@ -100,4 +101,7 @@ def read(file: Path, choices: Choices) -> tuple[Listing, dict[str, str]]:
         hidden = None if known or not truth or means_no_class(truth, choices) else truth
         entries.append(Entry(id_, path, "labelled" if known else "unlabelled", known, hidden))
     hashes = dict(zip(cells["id"], (content_hash(row.tobytes()) for row in features), strict=True))
-    return Listing(entries, file.parent, None, notes=tuple(notes)), hashes
+    splits = cells["split"] if "split" in cells else [""] * len(cells)
+    parts = {split: part_of(split, str(file)) for split in set(splits)}
+    listing = Listing(entries, file.parent, None, notes=tuple(notes))
+    return set_aside(listing, [parts[split] for split in splits], file), hashes

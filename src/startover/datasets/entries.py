@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Split = Literal["labelled", "unlabelled", "validation"]
+Split = Literal["labelled", "unlabelled", "validation", "test"]
 
 
 class Entry(NamedTuple):
@@ -11,7 +11,7 @@ class Entry(NamedTuple):
     path: str
     split: Split
     label: str | None  # what training may know
-    truth: str | None  # the hidden label of an unlabelled image
+    truth: str | None  # the hidden label of an unlabelled or a test image
 
 
 class Sizes(NamedTuple):
@@ -32,3 +32,4 @@ class Listing(NamedTuple):
     sizes: Sizes | None = None  # of a copy in a benchmark's layout
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # on names that are not taken as they are spelt
+    tests: tuple[Entry, ...] = ()  # the test split, which only evaluation looks at

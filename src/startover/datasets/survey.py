@@ -25,6 +25,7 @@ LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in
 OWN_LAYOUTS = {"table": table.read, "folders": tree.read}  # of users' own photos
 EMBEDDINGS = "embeddings"
 USERS_LAYOUTS = (*OWN_LAYOUTS, EMBEDDINGS)
+PARTS = ("images", "tests", "paths", "labels", "truth", "skipped")
 
 
 @dataclass(frozen=True)
@@ -37,25 +38,33 @@ class Dataset:
     skipped: list[Skipped]  # files of the user's that are no readable images
     notes: list[str]
     named: list[str]  # the ids whose label comes from the naming of a cluster
+    whole: list[tuple[Entry, str]]  # with their hashes, before `hide` and `long_tail` left any out
+    tests: list[tuple[Entry, str]]
 
-    def images(self) -> list[tuple[str, bool]]:
-        """Each distinct image's hash, and whether it is trained on."""
-        pairs = zip(self.hashes, self.entries, strict=True)
-        trained = {image for image, entry in pairs if entry.split != "validation"}
-        return [(image, image in trained) for image in sorted(set(self.hashes))]
+    def images(self, *, test: bool = False) -> list[tuple[str, bool]]:
+        """Each distinct image's hash, and whether it may be trained on."""
+        pairs = self.tests if test else self.whole
+        trained = {image for entry, image in pairs if entry.split in ("labelled", "unlabelled")}
+        return [(image, image in trained) for image in sorted({image for _, image in pairs})]
 
     def fingerprint(self, part: str) -> str:
-        """Of `images`, `paths`, `labels`, `truth` or `skipped`: each changes without the others."""
+        """Of one of `PARTS`: each changes without the others."""
         if part == "skipped":
             return digest(self.skipped)
         rows = zip(self.entries, self.hashes, strict=True)
         if part == "images":
-            return digest([(e.id, image, e.split == "validation") for e, image in rows])
+            return digest([(e.id, image, e.split == "validation") for e, image in self.whole])
+        if part == "tests":
+            return digest([(entry.id, image) for entry, image in self.tests])
         if part == "paths":
             return digest([(entry.path, image) for entry, image in rows])
         if part == "labels":
             return digest([*((e.id, image, e.split, e.label) for e, image in rows), *self.named])
-        return digest([(entry.id, entry.truth) for entry in self.entries])
+        return digest(self.truths())
+
+    def truths(self) -> list[tuple[str, str]]:
+        entries = (*self.entries, *(entry for entry, _ in self.tests))
+        return [(entry.id, entry.truth) for entry in entries if entry.truth]
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,9 @@ class Survey:
     classes: int | None
     has_truth: bool
     shortfall: str | None  # how it differs from the benchmark whose layout it has
+    whole: int  # training images, before `long_tail` left any out
+    tests: int
+    is_scored: bool  # whether any image has a hidden label, one of the test split included
 
 
 def load(
@@ -83,17 +95,17 @@ def load(
     columns: Sequence[str] = (),
     hide: float | None = None,
     split_seed: int = 0,
+    long_tail: float | None = None,
     corrections: str | None = None,
 ) -> Dataset:
     """Read a dataset. With `expected` fingerprints, refuse one that has changed since."""
     choices = Choices(unlabelled, literal, columns, hiding=hide is not None)
     if layout == EMBEDDINGS:
         found, by_id = embeddings.read(Path(path), choices)
-        entries, skipped = sorted(found.entries), list[Skipped]()
-        hashes = [by_id[entry.id] for entry in entries]
     else:
-        found, hashes = _images(layout, path, cache, choices)
-        entries, skipped = found.entries, list(found.skipped)
+        found, by_id = _images(layout, path, cache, choices)
+    entries, skipped = sorted(found.entries), list(found.skipped)
+    hashes = [by_id[entry.id] for entry in entries]
     named = []
     if corrections:
         rows = user_corrections.read(Path(corrections))
@@ -104,11 +116,16 @@ def load(
         kept = [p for p in range(len(entries)) if kinds.get(p) != user_corrections.EXCLUDED]
         entries, hashes = [entries[p] for p in kept], [hashes[p] for p in kept]
     notes = [*found.notes, *(_contradictions(entries, hashes) if layout in OWN_LAYOUTS else ())]
+    whole, tests = ([(e, by_id[e.id]) for e in each] for each in (entries, sorted(found.tests)))
     if hide is not None:
         entries = relabel.hide_labels(entries, hide, split_seed)
-    dataset = Dataset(
-        entries, hashes, str(found.root), found.classes, found.sizes, sorted(skipped), notes, named
-    )
+    if long_tail is not None:
+        entries = relabel.long_tail(entries, long_tail, split_seed)
+    # A validation image's label may be known only if its class is.
+    old = {entry.label for entry in entries if entry.split == "labelled"}
+    entries = [entry for entry in entries if entry.split != "validation" or entry.label in old]
+    hashes, about = [by_id[e.id] for e in entries], (str(found.root), found.classes, found.sizes)
+    dataset = Dataset(entries, hashes, *about, sorted(skipped), notes, named, whole, tests)
     if any(dataset.fingerprint(part) != value for part, value in (expected or {}).items()):
         raise UserError(f"{path} changed while the workflow was running. Run it again.")
     return dataset
@@ -116,22 +133,27 @@ def load(
 
 def _images(
     layout: str, path: str, cache: str | Path, choices: Choices
-) -> tuple[Listing, list[str]]:
-    """The listing in the order of its ids, and the files' hashes."""
+) -> tuple[Listing, dict[str, str]]:
+    """The listing, and the hash of each id's file."""
     try:
         own = OWN_LAYOUTS.get(layout)
         found = own(Path(path), choices) if own else READERS[layout](Path(path))
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    entries, known = sorted(found.entries), Path(cache, f"{digest(path)}.json")
-    paths = [entry.path for entry in entries]
+    paths = {entry.id: entry.path for entry in sorted([*found.entries, *found.tests])}
+    files, known = list(paths.values()), Path(cache, f"{digest(path)}.json")
     if not own:  # a benchmark must be whole, but users' folders hold all sorts
-        return found._replace(entries=entries), hash_files(paths, known, path)
-    hashes, others = sift(paths, known, readable_cache(cache, path), path)
-    entries, skipped = [e for e in entries if e.path in hashes], (*found.skipped, *others)
+        return found, dict(zip(paths, hash_files(files, known, path), strict=True))
+    hashes, others = sift(files, known, readable_cache(cache, path), path)
+    entries, tests = (
+        [e for e in each if e.path in hashes] for each in (found.entries, found.tests)
+    )
+    found = found._replace(entries=entries, tests=tuple(tests), skipped=(*found.skipped, *others))
     if not entries:
-        raise UserError(f"{path} has no readable image.{listed(list(map(': '.join, skipped)))}")
-    return found._replace(entries=entries, skipped=skipped), [hashes[e.path] for e in entries]
+        raise UserError(
+            f"{path} has no readable image.{listed(list(map(': '.join, found.skipped)))}"
+        )
+    return found, {id_: hashes[file] for id_, file in paths.items() if file in hashes}
 
 
 def _contradictions(entries: list[Entry], hashes: list[str]) -> Iterator[str]:
@@ -163,10 +185,7 @@ def readable_cache(cache: str | Path, path: str) -> Path:
 def survey(dataset: Dataset, layout: str) -> Survey:
     splits = [entry.split for entry in dataset.entries]
     return Survey(
-        {
-            part: dataset.fingerprint(part)
-            for part in ("images", "paths", "labels", "truth", "skipped")
-        },
+        {part: dataset.fingerprint(part) for part in PARTS},
         root=dataset.root,
         labelled=splits.count("labelled"),
         unlabelled=splits.count("unlabelled"),
@@ -174,4 +193,26 @@ def survey(dataset: Dataset, layout: str) -> Survey:
         classes=dataset.classes,
         has_truth=any(entry.truth for entry in dataset.entries),
         shortfall=shortfall(layout, dataset.sizes),
+        whole=sum(entry.split != "validation" for entry, _ in dataset.whole),
+        tests=len(dataset.tests),
+        is_scored=bool(dataset.truths()),
+    )
+
+
+def published_survey(layout: str, path: str) -> Survey:
+    """Of a benchmark that is yet to be downloaded, as far as planning needs it."""
+    size, tests, classes = BENCHMARKS[layout].sizes
+    unknown, labelled = dict.fromkeys(PARTS, ""), size // 4
+    return Survey(
+        unknown,
+        path,
+        labelled,
+        size - labelled,
+        classes // 2,
+        classes,
+        True,
+        None,
+        size,
+        tests,
+        True,
     )

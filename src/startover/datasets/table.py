@@ -11,6 +11,7 @@ from startover.datasets import sheet
 from startover.datasets.classes import Choices, means_no_class, settle
 from startover.datasets.entries import Entry, Listing
 from startover.datasets.names import composed, loosely, resolve
+from startover.datasets.parts import part_of, set_aside
 from startover.datasets.tree import find_images
 from startover.errors import UserError
 
@@ -57,6 +58,7 @@ def read(file: Path, choices: Choices = Choices()) -> Listing:  # noqa: B008
     finder = _Files(file.parent, by_name=column != "path" or bool(named))
     entries: dict[str, Entry] = {}
     lines: dict[str, int] = {}
+    parts = []
     for (line, row), typed, truth in zip(rows, labels, truths, strict=True):
         if not (row[column] or typed or truth):  # a row with only a number or a note
             continue
@@ -74,7 +76,9 @@ def read(file: Path, choices: Choices = Choices()) -> Listing:  # noqa: B008
                 None if absent else classes.get(truth) or known.setdefault(loosely(truth), truth)
             )
             entries[id_] = Entry(id_, path, "unlabelled", None, hidden)
-    return Listing(list(entries.values()), file.parent, None, notes=tuple(notes))
+        parts.append(part_of(row.get("split", ""), f"{file}, line {line}"))
+    listing = Listing(list(entries.values()), file.parent, None, notes=tuple(notes))
+    return set_aside(listing, parts, file)
 
 
 def _unclear(file: Path, rows: Rows, problem: str) -> UserError:

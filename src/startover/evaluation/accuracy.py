@@ -1,4 +1,4 @@
-"""Clustering accuracy under one matching of clusters to classes, and purity."""
+"""Clustering accuracy under one matching of clusters to classes, NMI, ARI and purity."""
 
 import numpy as np
 
@@ -13,6 +13,14 @@ def accuracy(clusters: np.ndarray, truth: np.ndarray, old: np.ndarray) -> dict[s
     right = matched(clusters, truth)
     groups = {"all": right, "old": right[old], "new": right[~old]}
     return {name: 100 * float(hits.mean()) if len(hits) else None for name, hits in groups.items()}
+
+
+def agreement(clusters: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """The normalised mutual information and the adjusted Rand index, in percent."""
+    from sklearn import metrics  # here, because that takes a second
+
+    measures = {"nmi": metrics.normalized_mutual_info_score, "ari": metrics.adjusted_rand_score}
+    return {name: 100 * float(measure(truth, clusters)) for name, measure in measures.items()}
 
 
 def purity(clusters: np.ndarray, truth: np.ndarray) -> float | None:

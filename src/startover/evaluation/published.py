@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
+from startover.tuning import PAPER
 
 SETTINGS = {
     "backbone": "vit_base_patch16_224.dino",
@@ -17,6 +18,9 @@ SETTINGS = {
     "retrain_epochs": 100,
     "strategy": "neighbours",
     "round_loss": "both",
+    "weights": None,
+    "int8": False,
+    **PAPER._asdict(),
 }
 # Neighbours, SimGCD's entropy weight, and processes.
 RECIPES = {

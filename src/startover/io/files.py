@@ -15,7 +15,7 @@ from typing import Any
 from startover.errors import UserError
 
 FORMAT_VERSION = 1
-PORTABLE_VERSION = 3  # of the file that `pack` writes
+PORTABLE_VERSION = 4  # of the file that `pack` writes
 FORMAT_KEY = "startover_format"
 CHECKPOINT = "checkpoint.safetensors"  # in the folder of a training that has not ended
 WEIGHTS = ".safetensors"
@@ -74,7 +74,7 @@ def duplicate(original: Path, path: Path, *, link: bool = True) -> None:
         with atomic(path) as temporary:
             with suppress(OSError):
                 if link and path.suffix == WEIGHTS:
-                    temporary.hardlink_to(original)
+                    temporary.hardlink_to(original.resolve())
             if not temporary.exists():
                 shutil.copyfile(original, temporary)
 

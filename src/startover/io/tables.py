@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from startover.errors import UserError
 from startover.io.files import FORMAT_KEY, FORMAT_VERSION, atomic, reading
 
 
@@ -40,6 +41,8 @@ def read_features(path: Path, ids: Sequence[str]) -> np.ndarray:
         table = pq.read_table(path)
     column = table["feature"].combine_chunks()
     features = column.flatten().to_numpy().reshape(-1, column.type.list_size)
+    if not np.isfinite(features).all():
+        raise UserError(f"{path} holds features that are not finite. Delete it and run again.")
     row = {name: index for index, name in enumerate(table["id"].to_pylist())}
     return features[[row[name] for name in ids]]
 

@@ -1,7 +1,6 @@
 """Assigning further images with a packed model. This needs no results folder and no network."""
 
 import os
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,7 @@ from startover.clustering.whitening import Whitening
 from startover.datasets.embeddings import holds_features, read_vectors
 from startover.errors import UserError, listed
 from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
-from startover.io.images import ImageFile
-from startover.io.tensors import read_about, read_tensors
+from startover.io.tensors import from_text, read_about, read_tensors
 from startover.library.embedding import as_names, checked, opening
 from startover.library.inputs import as_array, unit_features
 from startover.tuning import PAPER
@@ -36,10 +34,19 @@ class Model:
             raise UserError(f"{path} is not a whole model.safetensors of startover.") from error
         if self.about[FORMAT_KEY] > PORTABLE_VERSION:
             raise UserError(f"{path} was made by a later startover. Upgrade this one.")
-        self.path, self.device = path, device
+        self.path = path
         self.head = read_tensors(path, "classifier.") or read_tensors(path, "prototypes")
-        if "name" in self.about:  # at once, because a later run replaces the file
-            self._network  # noqa: B018
+        if "prototypes" in self.about:
+            self.head = {"": from_text(self.about["prototypes"])}
+        if not self.head:
+            raise UserError(
+                f"{path} has no classifier, because GCD trains none. "
+                "startover.embed(paths, weights=...) gives its features."
+            )
+        if "name" in self.about:  # a model of embeddings needs no torch
+            from startover.backbone.portable import PortableNetwork
+
+            self._features = PortableNetwork(path, device)
 
     def predict(self, paths: Any) -> pd.DataFrame:
         """`path`, `cluster`, `label`, `confidence`, `outlier` and `problem` of each image.
@@ -81,29 +88,6 @@ class Model:
             raise (UserError(f"{files[0]}: {error}") if ids else error) from None
         table.insert(0, "id", ids or range(len(table)))
         return table
-
-    @cached_property
-    def _network(self) -> tuple[Any, Any]:
-        # Imported here, so that a model of embeddings needs no torch.
-        from startover.backbone.folded import Blend, load_block
-        from startover.backbone.frozen import FrozenBlocks
-        from startover.backbone.views import Cropper
-        from startover.runtime.devices import choose_device
-
-        cropper = Cropper(**self.about["cropper"], profiles=self.about.get("profiles", False))
-        block = load_block(self.path)
-        block = (
-            Blend(load_block(self.path, "start."), block) if self.about.get("blended") else block
-        )
-        return FrozenBlocks(self.path, cropper, choose_device(self.device)), block
-
-    def _features(self, files: list[ImageFile]) -> np.ndarray:
-        from startover.backbone.features import extract
-        from startover.backbone.live import LiveViews
-
-        frozen, block = self._network
-        views = LiveViews(frozen, files, rounded=self.about.get("rounded", False))
-        return extract(block, views, averaged=self.about.get("averaged", 1))
 
     def _judge(self, features: np.ndarray) -> Verdict:
         head, none = self.head, np.zeros(len(features), bool)

@@ -9,18 +9,20 @@ from startover.backbone.shards import locate, view_bytes
 from startover.datasets.survey import Dataset
 from startover.errors import UserError
 from startover.runs.facts import Facts
-from startover.runtime.progress import log
 
 
-def check_room(facts: Facts, dataset: Dataset, crops: str, earlier: int) -> int:
+def check_room(facts: Facts, dataset: Dataset | None, crops: str, earlier: int) -> int:
     """The bytes that the bank lacks of these crops. `earlier` ones are promised to other jobs."""
-    if not facts.bank_jobs(crops):
-        return 0
-    hashes, trained = zip(*dataset.images(), strict=True)
-    bank = Path(facts.bank).absolute()
-    absent = locate(bank, hashes, facts.views).shard < 0
-    lacking = absent[:, 0] if crops == "centre" else absent[np.array(trained), 1:]
-    needed = int(lacking.sum()) * view_bytes(facts.traits)
+    bank, views = Path(facts.bank).absolute(), facts.bank_views(crops)
+    if views and dataset:
+        images = dict(dataset.images(test=crops == "test"))
+        others = dict(dataset.images()) if crops == "test" else {}
+        absent = locate(bank, list(images), facts.views).shard < 0
+        if crops == "other":
+            views = int(absent[np.array(list(images.values())), 1:].sum())
+        else:
+            views = int(absent[np.array([image not in others for image in images]), 0].sum())
+    needed = views * view_bytes(facts.traits)
     free = shutil.disk_usage(next(p for p in (bank, *bank.parents) if p.exists())).free - earlier
     plan = (
         f"The bank of '{facts.name}' needs {needed / 1e9:,.2f} GB more for the {crops} crops, and "
@@ -33,6 +35,4 @@ def check_room(facts: Facts, dataset: Dataset, crops: str, earlier: int) -> int:
             "  a scratch directory with more room: --config bank_dir=DIR\n"
             "  views: live, which needs no disk and is much slower"
         )
-    if needed:
-        log.info(plan)
     return needed

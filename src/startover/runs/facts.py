@@ -2,21 +2,23 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from startover.backbone.shards import BANK_VERSION, bank_name
+from startover.backbone.shards import bank_name, present_version
 from startover.backbone.spec import LIGHT, Backbone, Traits
 from startover.clustering.neighbour_count import usual_neighbours
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import EMBEDDINGS, USERS_LAYOUTS, Survey
 from startover.errors import UserError
+from startover.runs.axes import AXES, UNSTATED
 from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder
 from startover.runs.settings import DatasetSettings, Settings, check_settings
 
 VIEWS_PER_BANK_JOB, MOST_BANK_JOBS = 50_000, 100
-READING = {"unlabelled", "literal", "columns", "hide", "split_seed"}
-ENTROPY_WEIGHT = 1.0
+READING = {"unlabelled", "literal", "columns", "hide", "long_tail", "split_seed"}
 AVERAGED_VIEWS = 4  # whose mean is an image's feature in `discover`
 
 
@@ -27,13 +29,22 @@ def location(name: str, dataset: DatasetSettings) -> dict[str, Any]:
     if dataset.layout != "digits" and not dataset.path:
         raise UserError(f"datasets.{name}.path is missing. It must say where the dataset lies.")
     found = dataset.model_dump(include=READING, exclude_none=True)
+    found = {key: value for key, value in found.items() if (key, value) != ("split_seed", 0)}
     found |= {"corrections": absolute(dataset.corrections)} if dataset.corrections else {}
     path = absolute(dataset.path or f"{RESULTS}/_digits")
     return found | {"layout": dataset.layout, "path": path, "cache": CACHE}
 
 
+def varied(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:
+    """With changes of top-level settings, and of those of the dataset `name`."""
+    own = {key: value for key, value in changes.items() if key in DatasetSettings.model_fields}
+    others = {key: value for key, value in changes.items() if key not in own}
+    datasets = {name: settings.datasets[name].model_dump() | own}
+    return check_settings(settings.model_dump() | others | {"datasets": datasets})
+
+
 def backbone_of(settings: Settings) -> Backbone:
-    """`int8: auto` rounds only what has been measured, and never for the paper's methods."""
+    """`int8: auto` rounds only what has been measured."""
     measured = (settings.backbone, settings.weights, settings.method) == (LIGHT, None, "discover")
     int8 = measured if settings.int8 == "auto" else settings.int8
     weights = settings.weights and absolute(settings.weights)
@@ -54,8 +65,10 @@ class Facts:
     settings: Settings
     survey: Survey
     traits: Traits  # of the backbone
+    from_round: int | None = None  # the round to retrain from, in place of the best one
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse data and settings that no method can run on."""
         path, layout, survey = self.path, self.layout, self.survey
         # CUB's three lists must agree with each other, so no accident shortens them.
         if survey.shortfall and self.name == layout != "cub":
@@ -87,12 +100,23 @@ class Facts:
         values = (getattr(each, name, None) for each in (self.dataset, published, self.settings))
         return next((value for value in values if value is not None), None)
 
-    def varied(self, **changes: Any) -> "Facts":
-        """The same data under other settings, top-level ones or the dataset's own."""
-        own = {key: changes.pop(key) for key in DatasetSettings.model_fields if key in changes}
-        datasets = {self.name: self.dataset.model_dump() | own}
-        settings = check_settings(self.settings.model_dump() | changes | {"datasets": datasets})
-        return replace(self, settings=settings)
+    @cached_property
+    def axes(self) -> dict[str, Any]:
+        """The value of every axis, in the one form that settings with the same effect share."""
+        backbone = backbone_of(self.settings)
+        drawn = self.hide is not None or self.long_tail is not None
+        own = {
+            "weights": backbone.weights_hash,
+            "int8": backbone.int8,
+            "split_seed": (drawn and self.split_seed) or 0,
+            "neighbours": self._setting("neighbours"),  # the usual number follows from the others
+        }
+        return {name: own[name] if name in own else getattr(self, name) for name in AXES}
+
+    def checked_round(self, typed: Any) -> int | None:
+        if typed is not None and str(typed) not in map(str, range(1, self.rounds + 1)):
+            raise UserError(f"from_round-{typed} names none of the {self.rounds} rounds.")
+        return typed and int(typed)
 
     @property
     def dataset(self) -> DatasetSettings:
@@ -109,7 +133,9 @@ class Facts:
     @property
     def benchmark(self) -> str | None:
         """The benchmark of which this is a whole copy."""
-        changed = self.survey.shortfall or self.hide is not None or self.corrections
+        changed = (
+            self.survey.shortfall or self.hide is not None or self.long_tail or self.corrections
+        )
         return self.layout if self.layout in BENCHMARKS and not changed else None
 
     @property
@@ -153,7 +179,7 @@ class Facts:
     @property
     def entropy_weight(self) -> float:
         given = self._setting("entropy_weight")
-        return ENTROPY_WEIGHT if given is None else given
+        return UNSTATED["entropy_weight"] if given is None else given
 
     @property
     def processes(self) -> int:
@@ -179,29 +205,36 @@ class Facts:
     def constrained(self) -> bool:
         return self.strategy != "unconstrained"
 
-    @property
+    @cached_property
     def backbone_key(self) -> str:
         return backbone_of(self.settings).key
 
     @property
+    def backbone_folder(self) -> str:
+        return backbone_folder(self.backbone_key, self.image_size)
+
+    @property
     def bank_name(self) -> str:
-        return bank_name(self.backbone_key, self.cropper, BANK_VERSION)
+        return bank_name(self.backbone_key, self.cropper, present_version())
 
     @property
     def bank(self) -> str:
         return os.path.join(os.path.expanduser(self.bank_dir or BANKS), self.bank_name)
 
     def bank_jobs(self, crops: str) -> int:
-        """How many jobs make the `centre` crops, or the `other` ones."""
-        views = (
-            0 if self.embedded or not self.banked else 1 if crops == "centre" else self.views - 1
-        )
-        return min(math.ceil(self.size * views / VIEWS_PER_BANK_JOB), MOST_BANK_JOBS)
+        """How many jobs make the `centre` crops, the `other` ones, or those of the `test` split."""
+        return min(math.ceil(self.bank_views(crops) / VIEWS_PER_BANK_JOB), MOST_BANK_JOBS)
+
+    def bank_views(self, crops: str) -> int:
+        if self.embedded or not self.banked:
+            return 0
+        whole, tests = self.survey.whole, self.survey.tests
+        return {"centre": whole, "other": whole * (self.views - 1), "test": tests}[crops]
 
     @property
     def source(self) -> dict[str, Any]:
         """Where a stage finds the views, as `backbone.source` takes it."""
         if self.banked:
             return {"bank": self.bank, "views": self.views, "window_gb": self.window_gb}
-        vit = f"{backbone_folder(self.backbone_key, self.image_size)}/vit.safetensors"
+        vit = f"{self.backbone_folder}/vit.safetensors"
         return {"vit": vit, "cropper": self.cropper, "root": self.root}

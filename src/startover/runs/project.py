@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from startover.backbone.spec import Traits
+from startover.backbone.spec import Backbone, Traits
 from startover.datasets import assignments
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.classes import overview
@@ -18,14 +18,16 @@ from startover.datasets.survey import (
     Survey,
     load,
     looks_large,
+    published_survey,
     survey,
 )
 from startover.errors import UserError, listed, suggest
 from startover.io.files import digest
 from startover.runs import disk
-from startover.runs.facts import Facts, backbone_of, location
+from startover.runs.axes import DATA, UNSTATED, baseline_of, meant, spelt
+from startover.runs.facts import Facts, backbone_of, location, varied
 from startover.runs.paths import absolute
-from startover.runs.settings import check_settings
+from startover.runs.settings import Settings, check_settings
 from startover.runtime.progress import NEWS, log
 
 INHERITED = "STARTOVER_PROJECT"
@@ -37,9 +39,10 @@ class Project:
         self.settings, self.inherited = check_settings(config), known is not None
         self.known: dict[str, Any] = known or {}
         self.shared = False
+        self.planned: dict[str, int] = {}  # the bytes that each bank lacks
         self._datasets: dict[str, Dataset] = {}
         self._facts: dict[str, Facts] = {}
-        self._planned: dict[tuple[str, str], int] = {}
+        self._introduced: set[str] = set()
 
     @classmethod
     def for_workflow(cls, config: Mapping[str, Any]) -> "Project":
@@ -53,10 +56,11 @@ class Project:
         return project
 
     def _remember(self, key: str, value: Any) -> None:
-        self.known[key] = value
-        if self.shared:
-            here = [os.path.realpath("."), [os.uname().nodename, os.getpid()]]
-            os.environ[INHERITED] = json.dumps([*here, self.settings.model_dump(), self.known])
+        if key not in self.known:
+            self.known[key] = value
+            if self.shared:
+                here = [os.path.realpath("."), [os.uname().nodename, os.getpid()]]
+                os.environ[INHERITED] = json.dumps([*here, self.settings.model_dump(), self.known])
 
     @property
     def large(self) -> list[str]:
@@ -73,7 +77,7 @@ class Project:
                 "To add one, name it under `datasets` in the config file."
             )
         layout, path = map(location(name, self.settings.datasets[name]).get, ("layout", "path"))
-        if f"survey {name}" in self.known or layout == "digits" or _is_there(str(path)):
+        if f"found {name}" in self.known or layout == "digits" or _is_there(str(path)):
             return False
         by_hand = BENCHMARKS[layout].by_hand if layout in BENCHMARKS else None
         mirrored = layout in self.settings.benchmarks and self.settings.benchmarks[layout].url
@@ -85,55 +89,110 @@ class Project:
         return True
 
     def facts(self, name: str, **changes: Any) -> Facts:
-        if f"survey {name}" not in self.known:
-            self.must_download(name)
-            self._traits(name)  # a mistyped backbone is named before the images are read
-            found = survey(self._read(name), self.settings.datasets[name].layout)
-            self._remember(f"survey {name}", asdict(found))
-            if found.shortfall:
-                log.warning(f"'{name}' is a subset, not a benchmark: {found.shortfall}.")
-        changes.pop("from_round", None)  # of a path, but no setting
-        if (key := json.dumps([name, changes], sort_keys=True)) not in self._facts:
-            facts = Facts(
-                name, self.settings, Survey(**self.known[f"survey {name}"]), self._traits(name)
-            )
-            self._facts[key] = facts.varied(**changes) if changes else facts
+        """Under the configured settings with these changes. They may be ones that cannot run."""
+        key = json.dumps([name, changes, self.must_download(name)], sort_keys=True)
+        if key not in self._facts:
+            from_round = changes.pop("from_round", None)
+            settings = varied(self.settings, name, changes)
+            traits = self._traits(settings, name)  # a mistyped backbone is named at once
+            facts = Facts(name, settings, self._survey(settings, name), traits)
+            self._facts[key] = facts = replace(facts, from_round=facts.checked_round(from_round))
+            # A path has these in a form from which they cannot be read back.
+            self._remember(f"weights-{facts.axes['weights']}", settings.weights)
+            self._remember(f"seeds-{spelt(settings.seeds)}", settings.seeds)
+            self._remember(facts.backbone_folder, backbone_of(settings))
         return self._facts[key]
 
-    def _traits(self, name: str) -> Traits:
-        if self.settings.datasets[name].layout == EMBEDDINGS:
-            return Traits(0, 0)
-        if "traits" not in self.known:
-            self._remember("traits", backbone_of(self.settings).traits())
-        return Traits(*self.known["traits"])
+    def asked(self, name: str, method: str, changes: Mapping[str, Any]) -> Facts:
+        """For a result that a user wants. `method` is empty for a file that all methods share."""
+        facts = self.facts(name, **changes)
+        if facts.int8 == "auto" and not (method or facts.method).startswith("discover"):
+            changes = {**changes, "int8": False}
+        if "neighbours" in changes and baseline_of(method, facts.baselines) not in facts.baselines:
+            usual = {key: value for key, value in changes.items() if key != "neighbours"}
+            changes = usual if self.facts(name, **usual).neighbours == facts.neighbours else changes
+        facts = self.facts(name, **changes)
+        facts.check()
+        return facts
 
-    def own_clusters(self, name: str, baseline: str, seed: int) -> dict[str, Any]:
+    def of_step(
+        self,
+        name: str,
+        segments: Mapping[str, str],
+        changes: Mapping[str, Any],
+        *,
+        of_images: bool = False,
+    ) -> Facts:
+        """Of a stored path. A step `of_images` reads them as the configured dataset does."""
+        unstated = {key: UNSTATED[key] for key in UNSTATED if not (of_images and key in DATA)}
+        return self.facts(name, **unstated | self.changes(segments) | dict(changes))
+
+    def changes(self, segments: Mapping[str, str]) -> dict[str, Any]:
+        return {n: self.known.get(f"{n}-{text}", meant(n, text)) for n, text in segments.items()}
+
+    def backbone_in(self, folder: str) -> Backbone:
+        if folder not in self.known:
+            raise UserError(f"{folder} belongs to no backbone of the results that are asked for.")
+        return Backbone(*self.known[folder])
+
+    def _survey(self, settings: Settings, name: str) -> Survey:
+        place = location(name, settings.datasets[name])
+        if self.must_download(name):
+            return published_survey(place["layout"], place["path"])
+        if (key := f"survey {digest(place)}") not in self.known:
+            found = survey(self._read(name, place), place["layout"])
+            if found.shortfall and f"found {name}" not in self.known:
+                log.warning(f"'{name}' is a subset, not a benchmark: {found.shortfall}.")
+            self._remember(key, asdict(found))
+            self._remember(f"found {name}", True)
+        return Survey(**self.known[key])
+
+    def _traits(self, settings: Settings, name: str) -> Traits:
+        if settings.datasets[name].layout == EMBEDDINGS:
+            return Traits(0, 0)
+        if (key := f"traits {settings.backbone} {settings.image_size}") not in self.known:
+            self._remember(key, backbone_of(settings).traits())
+        return Traits(*self.known[key])
+
+    def own_clusters(self, facts: Facts, baseline: str, seed: int) -> dict[str, Any]:
         """The `fingerprint` and the number of `classes` of a user's own baseline."""
-        if (key := f"clusters {name} {baseline} {seed}") not in self.known:
-            file = Path(absolute(self.settings.datasets[name].baselines[baseline]))
-            clusters = assignments.read(file, self._read(name).entries, seed)
+        if self.must_download(facts.name):
+            return {"fingerprint": "", "classes": facts.classes}
+        if (key := f"clusters {digest(facts.location)} {baseline} {seed}") not in self.known:
+            file, dataset = (
+                absolute(facts.baselines[baseline]),
+                self._read(facts.name, facts.location),
+            )
+            clusters = assignments.read(Path(file), dataset.entries, seed)
             self._remember(key, {"fingerprint": digest(clusters), "classes": max(clusters) + 1})
         return self.known[key]
 
-    def plan_bank(self, name: str, crops: str) -> int:
+    def plan_bank(self, facts: Facts, crops: str) -> int:
         """The bytes that the dataset's bank lacks for these crops. Stops if they will not fit."""
-        if (name, crops) not in self._planned:
-            facts, earlier = self.facts(name), sum(self._planned.values())
-            self._planned[name, crops] = disk.check_room(facts, self._read(name), crops, earlier)
-        return self._planned[name, crops]
+        if (key := f"{facts.name} {facts.bank} {crops} {facts.views}") not in self.planned:
+            dataset = (
+                None if self.must_download(facts.name) else self._read(facts.name, facts.location)
+            )
+            self.planned[key] = disk.check_room(facts, dataset, crops, sum(self.planned.values()))
+        return self.planned[key]
 
-    def _read(self, name: str) -> Dataset:
-        if name not in self._datasets:
-            self.must_download(name)
-            found = self._datasets[name] = load(**location(name, self.settings.datasets[name]))
-            if skipped := list(map(": ".join, found.skipped)):
-                log.warning(f"Files of '{name}' that are left out:{listed(skipped)}")
-            if found.notes:
-                log.warning(f"About the classes of '{name}':{listed(found.notes)}")
-            if self.settings.datasets[name].layout in USERS_LAYOUTS:
-                classes = overview(entry.label for entry in found.entries)
-                log.log(NEWS, f"The known classes, and their labelled images: {classes or 'none'}")
-        return self._datasets[name]
+    def _read(self, name: str, place: dict[str, Any]) -> Dataset:
+        if (key := digest(place)) not in self._datasets:
+            self._datasets[key] = load(**place)
+        if name not in self._introduced:
+            self._introduced.add(name)
+            _introduce(name, self._datasets[key], own=place["layout"] in USERS_LAYOUTS)
+        return self._datasets[key]
+
+
+def _introduce(name: str, dataset: Dataset, *, own: bool) -> None:
+    if skipped := list(map(": ".join, dataset.skipped)):
+        log.warning(f"Files of '{name}' that are left out:{listed(skipped)}")
+    if dataset.notes:
+        log.warning(f"About the classes of '{name}':{listed(dataset.notes)}")
+    if own:
+        classes = overview(entry.label for entry in dataset.entries if entry.split == "labelled")
+        log.log(NEWS, f"The known classes, and their labelled images: {classes or 'none'}")
 
 
 def _is_there(path: str) -> bool:

@@ -34,17 +34,32 @@ def maker(file: Path) -> Record | None:
     return max((r for r in found if file.name in r["files"]), key=lambda r: r["time"], default=None)
 
 
-def write(log: Path, record: Record, inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+def makers(inputs: Iterable[Path | str]) -> dict[str, Record]:
+    return {str(file): maker(Path(file)) or {} for file in inputs}
+
+
+def write(log: Path, record: Record, inputs: Iterable[Path], outputs: Iterable[Path]) -> Record:
     """`record` holds the stage's `code` and `settings`, and whatever else is to be kept."""
-    makers = {str(file): maker(file) or {} for file in inputs}
-    record = record | {"inputs": {file: made.get("id") for file, made in makers.items()}}
+    before = makers(inputs)
+    record = record | {
+        "log": log,
+        "inputs": {file: made.get("id") for file, made in before.items()},
+    }
     record["files"] = {file.name: file.stat().st_size for file in outputs}
-    decisive = [record[key] for key in ("code", "settings", "inputs")]
-    record["id"] = digest([decisive, [file_hash(str(file)) for file in outputs]])
+    # Other code that makes the same files changes nothing for the later steps. An empty file marks
+    # what is stored elsewhere, and stands for that by what it was made from.
+    contents = [file_hash(str(f)) if f.stat().st_size else record["inputs"] for f in outputs]
+    record["id"] = digest([record["settings"], contents])
     # Later than every input, whatever the clocks of other machines say.
-    record["time"] = max(time.time(), *(made.get("time", 0) + 0.01 for made in makers.values()), 0)
-    write_json(log.with_suffix(".json"), record)
-    set_times([log.with_suffix(".json")], record["time"])
+    record["time"] = max(time.time(), *(made.get("time", 0) + 0.01 for made in before.values()), 0)
+    save(record)
+    return record
+
+
+def save(record: Record, path: Path | None = None) -> None:
+    path = path or record["log"].with_suffix(".json")
+    write_json(path, {key: value for key, value in record.items() if key != "log"})
+    set_times([path], record["time"])
 
 
 def why_outdated(
@@ -54,13 +69,19 @@ def why_outdated(
     for name in sorted(settings.keys() | record["settings"].keys()):
         before, now = record["settings"].get(name), settings.get(name)
         if before != now:
-            nested = isinstance(before, dict | list) and name != "seeds"
+            nested = isinstance(before, dict | list)
             return f"the {name} changed" if nested else f"{name} was {before}, and is now {now}"
     if record["code"] != code:
         return "its code changed"
-    if record["inputs"] != {file: (maker(Path(file)) or {}).get("id") for file in inputs}:
+    if record["inputs"] != {file: made.get("id") for file, made in makers(inputs).items()}:
         return OTHER_INPUTS
-    for file, size in zip(files(record), record["files"].values(), strict=True):
+    return None
+
+
+def damaged(record: Record, folder: Path | None = None) -> str | None:
+    """Which of the step's files is not whole, at its place or in `folder`."""
+    for name, size in record["files"].items():
+        file = (folder or record["log"].parents[1]) / name
         # An empty file only marks something as ready, and may come and go with it.
         if size and (not file.exists() or file.stat().st_size != size):
             return f"{file} is missing or not whole"
@@ -81,7 +102,9 @@ def restore_times(record: Record) -> None:
 def make_older(paths: Iterable[Path], than: Path) -> None:
     """A file from a machine whose clock runs ahead would otherwise never seem outdated."""
     limit = than.stat().st_mtime - COARSEST_CLOCK
-    set_times([path for path in paths if path.exists() and path.stat().st_mtime > limit], limit)
+    set_times(
+        [path for path in paths if os.path.lexists(path) and path.lstat().st_mtime > limit], limit
+    )
 
 
 def mark_if_whole(ready: Path, bank: Path) -> None:
@@ -101,7 +124,7 @@ def mark_if_whole(ready: Path, bank: Path) -> None:
 def set_times(paths: Iterable[Path], seconds: float) -> None:
     for path in paths:
         with suppress(OSError):
-            os.utime(path, (seconds, seconds))
+            os.utime(path, (seconds, seconds), follow_symlinks=False)
 
 
 def history(inputs: Iterable[Path]) -> list[Record]:

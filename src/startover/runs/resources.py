@@ -29,6 +29,14 @@ def training_minutes(facts: Facts, epochs: float) -> float:
     return network_minutes(facts, epochs) / facts.processes
 
 
+def round_minutes(facts: Facts) -> float:
+    return training_minutes(facts, facts.round_epochs + 1)
+
+
+def adapting_minutes(facts: Facts) -> float:
+    return network_minutes(facts, 8) + facts.size / 2000
+
+
 def search_minutes(facts: Facts) -> float:
     return facts.size**2 / PAIRS_PER_MINUTE["cpu" if facts.device == "cpu" else "gpu"]
 

@@ -1,6 +1,7 @@
 """Every setting: its range, default and meaning. `make config` writes config.yaml from it."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, get_args
 
 import yaml
@@ -21,6 +22,18 @@ LAYOUTS = ("table", "folders", "embeddings", "digits", *BENCHMARKS)
 PAPER_SETTINGS = {"block_lr", "gamma", "rounds", "strategy", "round_loss"}  # not `discover`'s
 PAPER_SETTINGS |= {"precision", "baseline_epochs", "round_epochs", "retrain_epochs"}
 PAPER_SETTINGS |= set(Tuning._fields)
+# Every other setting is an axis. These say how to run, what to show, and what the data is.
+NOT_DECISIVE = {
+    "bank_dir",
+    "device",
+    "max_job_minutes",
+    "method",
+    "benchmarks",
+    "datasets",
+    "compare",
+}
+NOT_DECISIVE |= {"paper_datasets", "sweep_neighbours", "sweep_gamma"}
+NOT_DECISIVE |= {"layout", "path", "unlabelled", "literal", "columns", "corrections", "baselines"}
 
 
 def setting(default: Any, meaning: str, allowed: str | None = None, **limits: Any) -> Any:
@@ -89,6 +102,9 @@ class DatasetSettings(_Recipe):
     )
     hide: Annotated[float, Field(ge=0, lt=1)] | None = Field(
         default=None, description="the share of classes to treat as new, from 0 to below 1"
+    )
+    long_tail: Annotated[float, Field(ge=1)] | None = Field(
+        default=None, description="the ratio of the largest class to the smallest, at least 1"
     )
     split_seed: int | None = Field(default=None, ge=0, description="a whole number of at least 0")
     corrections: str | None = Field(default=None, description="a CSV file of paths and labels")
@@ -233,6 +249,11 @@ class Settings(_Section):
         min_length=1,
         max_length=50,
     )
+    compare: dict[str, Any] = setting(
+        {},
+        "the grid of the target `compare`: datasets, methods, and any settings",
+        "datasets, methods and settings, each with a list of values",
+    )
     benchmarks: dict[Literal[*BENCHMARKS], BenchmarkSettings] = Field(  # type: ignore[valid-type]
         description="benchmarks' layouts, each with its settings"
     )
@@ -257,6 +278,7 @@ class Settings(_Section):
         return sorted(seeds)
 
 
+@cache
 def defaults() -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW_ROOT / "config.yaml").read_text(encoding="utf-8"))
 

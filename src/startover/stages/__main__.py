@@ -22,10 +22,11 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from startover.digests import code_digest
 from startover.errors import UserError
-from startover.io.files import CHECKPOINT, read_json, sweep, write_json, writing
-from startover.runs import records
-from startover.runs.code import code_digest
+from startover.io.files import CHECKPOINT, digest, read_json, sweep, write_json, writing
+from startover.runs import records, spares
+from startover.runtime.gpus import SUBMITTED
 from startover.runtime.progress import log, log_to
 
 STARTED = time.monotonic()
@@ -62,18 +63,36 @@ def launch(
     if given.get("code", code) != code:
         raise UserError("This stage's code has changed since the run was planned. Run again.")
     estimated = {key: found[key] for key in found if decided.get(key) == "auto"}
-    notes = run(**defaults | typed)
     files = [value for key, value in typed.items() if key != "out"] + [estimate, after]
     inputs = [f for each in files for f in _listed(each) if isinstance(f, Path)]
     record = {"stage": stage, "code": code, "settings": decided, "estimated": estimated}
-    record |= {
-        "notes": notes,
-        "seconds": time.monotonic() - STARTED,
-        "peak_memory_mb": peak_memory_mb(),
-    }
-    records.write(log_file, record, inputs, [folder / name for name in given.get("makes", [])])
+    record["options"] = digest(options)
+    if spare := _same_again(log_file, record, inputs):
+        log.info("this step has been done with the same code, settings and inputs, and is kept")
+        spares.restore(record := spare)
+    else:
+        record["notes"] = run(**defaults | typed)
+        record |= {"seconds": time.monotonic() - STARTED, "peak_memory_mb": peak_memory_mb()}
+    record.pop("of_this_run", None)
+    record = records.write(log_file, record, inputs, [folder / n for n in given.get("makes", [])])
+    spares.release(log_file)
+    if SUBMITTED in os.environ:  # a later step of its group may fail
+        spares.keep(record | {"of_this_run": True})
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    log.info(f"done in {record['seconds']:.1f} s")
+    log.info(f"done in {time.monotonic() - STARTED:.1f} s")
+
+
+def _same_again(
+    log_file: Path, wanted: records.Record, inputs: list[Path]
+) -> records.Record | None:
+    """The record of a seed's spares, if its group is repeated or an input came out as before."""
+    spare = spares.find(log_file)
+    if not spare or not any(part.startswith("seed-") for part in log_file.parts):
+        return None
+    same = not records.why_outdated(spare, wanted["code"], wanted["settings"], map(str, inputs))
+    renewed = any(made.get("time", 0) > spare["time"] for made in records.makers(inputs).values())
+    typed_alike = spare.get("options") == wanted["options"]
+    return spare if same and typed_alike and (renewed or spare.get("of_this_run")) else None
 
 
 def _load(stage: str) -> Callable[..., Any]:

@@ -25,7 +25,7 @@ def run(
 ) -> dict[str, int]:
     """Without `views`, the centre crops; with it, the others. Returns the shards' sizes."""
     listed = read_table(images)  # in the order of their hashes, in which they are read again
-    listed = listed.query("trained") if views else listed
+    listed = listed.query("trained") if views else listed.drop_duplicates("hash")
     mine = listed.iloc[len(listed) * part // parts : len(listed) * (part + 1) // parts]
     numbers = list(range(1, views)) if views else [0]
     # Validation images come last, so that a training reads past none of them.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from startover.datasets.manifest import training_rows
 from startover.io.tables import read_table
-from startover.training.job import Recipe, Training
+from startover.training.job import BLOCK, Recipe, Training
 from startover.tuning import Tuning
 
 
@@ -41,7 +41,7 @@ def run(
         Tuning(**tuning),
     )
     rows, validation = training_rows(labels), validation_rows(labels, baseline)
-    Training(out, start, rows, source, recipe, validation).run(device)
+    Training(out, start, rows, source, recipe, validation, model=BLOCK).run(device)
 
 
 def objective_options(baseline: str, entropy_weight: float) -> dict[str, Any]:

@@ -17,10 +17,12 @@ def run(
     rounds: list[Path],
     seeds: list[int],
 ) -> None:
-    for name, paths in {"selections": selections, "rounds": rounds}.items():
-        write_table(out / f"{name}.parquet", stack_tables(paths, "seed", seeds))
+    write_table(out / "rounds.parquet", stack_tables(rounds, "seed", seeds))
     chosen, rows = stack_tables(selected, "seed", seeds), training_rows(manifest)
-    write_table(out / "selected.parquet", chosen)
+    tables = {"selected": chosen, "selections": stack_tables(selections, "seed", seeds)}
+    for name, table in tables.items():
+        paths = table["id"].map(rows.set_index("id")["path"]).astype("str")
+        write_table(out / f"{name}.parquet", table.assign(path=paths))
     taught = pd.concat(
         with_selection(rows, chosen[chosen["seed"] == seed])
         .query("class_index >= 0")

@@ -6,17 +6,22 @@ from typing import Any
 import pandas as pd
 
 from startover.datasets.readable import unreadable
-from startover.datasets.survey import load, readable_cache
+from startover.datasets.survey import EMBEDDINGS, load, readable_cache
 from startover.errors import UserError, listed
 from startover.io.images import ImageFile
 from startover.io.tables import write_table
 
 
-def run(*, out: Path, location: dict[str, Any], data: dict[str, str]) -> None:
+def run(*, out: Path, location: dict[str, Any], data: dict[str, str], test: bool = False) -> None:
+    """With `test`, every image of the test split, and otherwise the others."""
     dataset, path = load(**location, expected=data), location["path"]
-    entries = dict(zip(dataset.hashes, dataset.entries, strict=True))
+    entries = {image: entry for entry, image in (dataset.tests if test else dataset.whole)}
     files = (ImageFile(image, entry.path) for image, entry in entries.items())
-    causes = unreadable(files, readable_cache(location["cache"], path))
+    causes = (
+        {}
+        if location["layout"] == EMBEDDINGS
+        else unreadable(files, readable_cache(location["cache"], path))
+    )
     (out / "unreadable.txt").unlink(missing_ok=True)
     if problems := [f"{entries[image].path}: {cause}" for image, cause in causes.items()]:
         (out / "unreadable.txt").write_text("\n".join(problems) + "\n", encoding="utf-8")
@@ -24,5 +29,8 @@ def run(*, out: Path, location: dict[str, Any], data: dict[str, str]) -> None:
             f"{path} lists files that are no readable images. Get them again; "
             f"{out}/unreadable.txt has them all:{listed(problems)}"
         )
-    images = pd.DataFrame(dataset.images(), columns=["hash", "trained"])
-    write_table(out / "images.parquet", images.assign(id=[entries[h].id for h in images["hash"]]))
+    if test:
+        rows = sorted((image, False, entry.id) for entry, image in dataset.tests)
+    else:
+        rows = [(image, trained, entries[image].id) for image, trained in dataset.images()]
+    write_table(out / "images.parquet", pd.DataFrame(rows, columns=["hash", "trained", "id"]))

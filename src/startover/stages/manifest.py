@@ -12,7 +12,7 @@ from startover.io.tables import write_table
 
 def run(*, out: Path, location: dict[str, Any], data: dict[str, str]) -> None:
     dataset = load(**location, expected=data)
-    hidden = [(entry.id, entry.truth) for entry in dataset.entries if entry.truth]
+    hidden = dataset.truths()
     skipped = pd.DataFrame(dataset.skipped, columns=["path", "cause"], dtype="str")
     write_table(out / "truth.parquet", pd.DataFrame(hidden, columns=["id", "truth"], dtype="str"))
     write_table(out / "unreadable.parquet", skipped)

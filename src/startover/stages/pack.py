@@ -1,11 +1,12 @@
-"""Put all that `startover predict` needs into one file: ViT, trained block and classes."""
+"""Write a seed's model as one file, which timm loads and with which `startover predict` sorts."""
 
 from pathlib import Path
 from typing import Any
 
+from startover.backbone.unfolding import unfolded
 from startover.datasets.manifest import class_names, training_rows
-from startover.io.files import FORMAT_KEY, PORTABLE_VERSION, read_json
-from startover.io.tensors import read_about, read_tensors, write_tensors
+from startover.io.files import FORMAT_KEY, read_json
+from startover.io.tensors import as_text, read_about, read_tensors, write_tensors
 
 
 def run(
@@ -21,22 +22,27 @@ def run(
     averaged: int = 1,
     banked: bool,
     student_temperature: float | None = None,
+    version: int,
 ) -> None:
-    """The block of `start` is blended with that of `model`. Embeddings have neither, nor a ViT."""
-    arrays = read_tensors(vit) if vit else {}
-    for prefix, file in ("block.", model), ("start.", start):
-        block = read_tensors(file, "block.") if file else {}
-        arrays |= {prefix + name: array for name, array in block.items()}
-    if classifier:
-        arrays |= read_tensors(classifier)
-    elif model:
-        arrays["prototypes"] = read_tensors(model, "prototypes")[""]
-    about = {"cropper": cropper, "averaged": averaged, "rounded": banked, "profiles": True}
-    about |= {
-        FORMAT_KEY: PORTABLE_VERSION,
-        "blended": bool(start),
-        "temperature": student_temperature,
-    }
+    """The block of `start` is blended with that of `model`. Embeddings have neither, nor a ViT.
+
+    A model of the paper's methods has timm's tensors and no others, so that timm loads it strictly.
+    """
+    arrays, about = (read_tensors(vit), read_about(vit)) if vit else ({}, {})
+    if model and about["int8"]:
+        arrays |= _block(model, "block.")
+    elif model and "heads" in about:
+        arrays = unfolded(read_tensors(model, "block.weights."), arrays)
+    arrays |= _block(start, "start.") if start else {}
+    arrays |= read_tensors(classifier) if classifier else {}
+    if model and student_temperature:
+        about["prototypes"] = as_text(read_tensors(model, "prototypes")[""])
+    about |= {"cropper": cropper, "averaged": averaged, "rounded": banked, "profiles": True}
+    about |= {FORMAT_KEY: version, "blended": bool(start), "temperature": student_temperature}
     about["labels"] = class_names(training_rows(labels)).tolist()
     about["numbers"] = read_json(numbers)["numbers"] if numbers else None
-    write_tensors(out / "model.safetensors", arrays, (read_about(vit) if vit else {}) | about)
+    write_tensors(out / "model.safetensors", arrays, about)
+
+
+def _block(file: Path, prefix: str) -> dict[str, Any]:
+    return {prefix + name: array for name, array in read_tensors(file, "block.").items()}

@@ -1,13 +1,37 @@
-"""Show a result's files at their method's fixed paths, and remove those of other results there."""
+"""Show stored files at a dataset's own paths, and hide those of other settings there."""
 
+import os
 from pathlib import Path
 
-from startover.io.files import duplicate, same_content
+from startover.io.files import read_json
+from startover.runs import showing
+from startover.runtime.progress import log
 
 
-def run(*, out: Path, originals: list[Path], shown: list[str]) -> None:
-    for original in originals:
-        duplicate(original, out / original.name)
-    for name in shown:
-        if not same_content(originals[0].with_name(name), out / name):
-            (out / name).unlink(missing_ok=True)
+def run(*, out: Path, described: str) -> None:
+    """The file `described` holds a `Publication`."""
+    job = read_json(Path(described))
+    with showing.changing_ledger(job["dataset"]) as ledger:
+        shown, files = ledger["shown"], job["files"]
+        for path, original in files.items():
+            showing.show(path, original)
+        shown |= files
+        # A copy whose original is gone may be all that is left of a result.
+        hidden = [
+            path
+            for path, original in job["replaced"].items()
+            if shown.get(path) == original and path not in files
+            if os.path.exists(original) or os.path.islink(path)
+        ]
+        strays = [path for path, wanted in job["strays"].items() if not showing.shows(path, wanted)]
+        for path in [*hidden, *strays]:
+            showing.remove(path)
+            shown.pop(path, None)
+        shown |= {p: wanted for p, wanted in job["strays"].items() if os.path.lexists(p)}
+        ledger["hidden"] = sorted({*ledger["hidden"], *hidden} - shown.keys())
+        ledger["axes"] = job["axes"]
+    if results := sorted({os.path.dirname(path) for path in hidden if showing.is_copy(path)}):
+        log.warning(
+            f"Other settings made the results in {', '.join(results)}, so those are hidden. They "
+            f"stay in {out}, and come back with their settings."
+        )

@@ -6,7 +6,7 @@ from typing import Any
 from startover.datasets.manifest import training_rows, with_selection
 from startover.io.tables import read_table
 from startover.stages.baseline import objective_options, validation_rows
-from startover.training.job import Recipe, Training
+from startover.training.job import BLOCK, Recipe, Training
 from startover.tuning import Tuning
 
 
@@ -44,4 +44,4 @@ def run(
     )
     rows = with_selection(training_rows(labels), read_table(selected))
     validation = validation_rows(labels, baseline)
-    Training(out, start, rows, source, recipe, validation).run(device, reusable)
+    Training(out, start, rows, source, recipe, validation, model=BLOCK).run(device, reusable)

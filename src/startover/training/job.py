@@ -16,6 +16,7 @@ from startover.clustering.matching import matched
 from startover.io.files import CHECKPOINT, content_hash, digest, duplicate, reading
 from startover.io.tables import write_table
 from startover.io.tensors import read_about, read_tensors
+from startover.runtime.curves import Curves
 from startover.runtime.devices import choose_devices, upload
 from startover.runtime.progress import NEWS, log
 from startover.training.checkpoint import Pace, made_by
@@ -32,7 +33,8 @@ from startover.training.objectives import OBJECTIVES
 from startover.training.parallel import run_on_each, share
 from startover.tuning import PAPER, Tuning
 
-MODEL, LOSSES = "model.safetensors", "losses.parquet"
+MODEL, BLOCK, LOSSES = "model.safetensors", "block.safetensors", "losses.parquet"
+KEPT = ("block.", "prototypes")  # the other heads serve their training alone
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,14 @@ class Training:
     recipe: Recipe
     validation: pd.DataFrame | None = None  # with these, the best epoch is kept, not the last
     prototypes: np.ndarray | None = None  # the directions that they start in, if not random ones
+    model: str = MODEL  # the name of the file
 
     def run(self, device: str, reusable: Path | None = None) -> None:
         """Write the model and its losses. The model `reusable` is copied if it is the same."""
         fingerprint = self._fingerprint()
         if reusable and made_by(reusable, fingerprint):
             log.info(f"the same training as {reusable}, which is copied")
-            for name in MODEL, LOSSES:
+            for name in self.model, LOSSES:
                 duplicate(reusable.with_name(name), self.out / name, link=False)
         else:
             devices = choose_devices(device, self.recipe.processes)
@@ -100,23 +103,26 @@ class Training:
         objective = partial(OBJECTIVES[recipe.objective], tuning=recipe.tuning, **recipe.options)
         schedule: dict[str, Any] = {"epochs": recipe.epochs, "done": len(history)}
         schedule |= {"block_lr": recipe.block_lr, "seed": recipe.seed, "tuning": recipe.tuning}
-        pace = Pace()
+        pace, curves = Pace(), Curves(self.out / "logs", history) if leads else None
         for epoch in train(network, momentum, views, labels, objective, **schedule):
             if validate:
                 epoch["validation"] = validate()
                 if all(epoch["validation"] > earlier["validation"] for earlier in history):
                     best = _block_arrays(network)
             history.append(epoch)
+            if curves:
+                curves.add(epoch)
             if leads and pace.due():
                 with pace:
-                    kept = {f"best.{name}": array for name, array in best.items()}
-                    arrays = network_arrays(network, momentum) | kept
+                    arrays = network_arrays(network, momentum)
+                    arrays |= {f"best.{name}": array for name, array in best.items()}
                     save(checkpoint, arrays=arrays, history=history)
         if leads:
             write_table(self.out / LOSSES, pd.DataFrame(history))
-            whole = kind is Network  # other networks' heads serve their training alone
-            last = network_arrays(network, momentum) if whole else _block_arrays(network)
-            save(self.out / MODEL, arrays=best or last)
+            last = network_arrays(network, momentum)
+            if recipe.objective != "selector":  # which trains on in the next round
+                last = {name: last[name] for name in last if name.startswith(KEPT)}
+            save(self.out / self.model, arrays=best or last)
 
     def _validator(self, network: Network, device: torch.device) -> Any:
         rows = self.validation

@@ -27,8 +27,9 @@ def features_of_run(wildcards, **seed):
     """Those that a method's predictions come from."""
     if wildcards.method == "discover":
         return discover_features(wildcards, dataset(wildcards).discover_rounds, **seed)
-    trained = re.fullmatch(TRAINED, wildcards.method)
-    return path(f"{RUN}/features.parquet" if trained else PRETRAINED, wildcards, **seed)
+    if re.fullmatch(TRAINED, wildcards.method):
+        return path(rules.features.output.features, wildcards, **seed)
+    return PRETRAINED(wildcards)
 
 
 def held_fixed(wildcards):
@@ -38,5 +39,4 @@ def held_fixed(wildcards):
 
 @stop_on_mistake()
 def own_clusters(wildcards):
-    dataset(wildcards)  # waits for its download
-    return project.own_clusters(wildcards.dataset, baseline_of(wildcards), int(wildcards.seed))
+    return project.own_clusters(dataset(wildcards), baseline_of(wildcards), int(wildcards.seed))

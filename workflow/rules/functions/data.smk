@@ -1,14 +1,34 @@
 # The input functions of ../data.smk.
 
-from startover.runs.facts import backbone_of, location
+from startover.backbone.shards import present_version
+from startover.runs.facts import location
 
 EMBEDDED = [name for name, each in project.settings.datasets.items() if each.layout == "embeddings"]
 
 
-def weights_and_rounding(wildcards):
+@stop_on_mistake()
+def chosen_backbone(wildcards):
+    return project.backbone_in(f"{paths.BACKBONES}/{wildcards['backbone']}")
+
+
+def backbone_settings(wildcards):
     """A file of weights counts by its content, wherever it lies."""
-    own = {"weights": CHOSEN.key} if CHOSEN.weights else {}
-    return own | ({"int8": True} if CHOSEN.int8 else {})
+    chosen = chosen_backbone(wildcards)
+    found = {"backbone": chosen.name, "image_size": chosen.image_size}
+    found |= {"weights": chosen.key} if chosen.weights else {}
+    return found | ({"int8": True} if chosen.int8 else {})
+
+
+def whole_vit(wildcards, changes=None):
+    return f"{dataset(wildcards, **changes or {}).backbone_folder}/vit.safetensors"
+
+
+def pretrained_block(wildcards):
+    return f"{dataset(wildcards).backbone_folder}/model.safetensors"
+
+
+def drawn_split(wildcards):
+    return {key: dataset(wildcards).location.get(key) for key in axes.DATA}
 
 
 def fingerprints(*parts):
@@ -23,19 +43,20 @@ def download_source(wildcards):
     return found | {"location": location(wildcards.dataset, own)}
 
 
-def bank_changes(wildcards):
-    """As `changes`, but first makes sure that the disk has room."""
-    outdated = not project.inherited and is_outdated("bank", wildcards)
-    if outdated:
-        with stop_on_mistake():
-            project.plan_bank(wildcards.dataset, wildcards.crops)
-    return changes_if(outdated)
+def images_of(wildcards, crops):
+    return path((rules.test_images if crops == "test" else rules.images).output.images, wildcards)
 
 
 def bank_part(wildcards):
     facts = dataset(wildcards)
-    views = None if wildcards.crops == "centre" else facts.views
+    views = facts.views if wildcards.crops == "other" else None
     return {"parts": facts.bank_jobs(wildcards.crops), "views": views}
+
+
+def bank_group(wildcards):
+    """The test split's crops wait for the other centre crops, some of which they share."""
+    alone = max(map(dataset(wildcards).bank_jobs, ("centre", "test"))) > 1
+    return None if alone or wildcards.crops == "other" else "centre_crops"
 
 
 def views(wildcards, kinds=("centre", "other")):
@@ -48,7 +69,13 @@ def views(wildcards, kinds=("centre", "other")):
     ]
     for ready in parts if not project.inherited else ():
         records.mark_if_whole(Path(ready), Path(facts.bank))
-    return parts or [rules.backbone.output.vit, path(rules.images.output.images, wildcards)]
+    return parts or [whole_vit(wildcards), images_of(wildcards, kinds[0])]
+
+
+def cropping(wildcards):
+    """The code that makes views is part of a bank's name. Live views have no bank."""
+    facts = dataset(wildcards)
+    return {"cropper": facts.cropper} | ({} if facts.banked else {"views_code": present_version()})
 
 
 @stop_on_mistake()
@@ -60,13 +87,8 @@ def training_views(wildcards):
     return views(wildcards)
 
 
-def model_file(wildcards):
-    trained = f"results/{wildcards.dataset}/{wildcards.model}/model.safetensors"
-    return rules.backbone.output.block if wildcards.model.startswith("pretrained") else trained
-
-
 def views_averaged(wildcards):
-    return dataset(wildcards).averaged if wildcards.model.endswith("averaged") else 1
+    return dataset(wildcards).averaged if wildcards.averaged else 1
 
 
 def estimate(wildcards):

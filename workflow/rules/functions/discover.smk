@@ -8,8 +8,4 @@ def discover_file(name, wildcards, number, **seed):
 
 
 def discover_features(wildcards, number, **seed):
-    return (
-        discover_file("features", wildcards, number, **seed)
-        if number
-        else path(AVERAGED, wildcards)
-    )
+    return discover_file("features", wildcards, number, **seed) if number else AVERAGED(wildcards)

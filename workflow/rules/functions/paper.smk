@@ -12,11 +12,13 @@ def table_rows(wildcards):
         )
     rows = []
     for name in datasets_of(wildcards.table, project.settings):
-        facts = dataset_named(name)
+        wait_for_download(name)
+        facts = publisher.asked(name, "kmeans", {})
         for label, method, changed in EXPERIMENTS[wildcards.table].rows(facts):
-            timed = method == "search"
-            pattern = rules.time_search.output.timing if timed else rules.evaluate.output.accuracy
-            file = path(pattern, {"dataset": name, "method": method}, changed)
+            if method == "search":
+                file = places.stored(facts, "pretrained/search.json")
+            else:
+                file = result_of(name, method, changed)[1]
             row = {"dataset": name, "row": label, "layout": facts.layout, "file": file}
             rows.append(row | {"benchmark": facts.benchmark, "varies": list(changed)})
     return rows

@@ -1,56 +1,55 @@
-# Where files lie. A `variant` is empty, or holds the settings that a sweep changes: /neighbours-10.
+# Where the steps' files are stored. A `variant` holds the settings that decide a file and are not
+# the defaults, such as /gamma-0.5/rounds-3. src/startover/runs/axes.py says which those are.
 
 import re
-from functools import partial
 
-DATA = "results/{dataset}"
-BASELINE = "results/{dataset}/{baseline}{baseline_variant}/seed-{seed}"
-ROUND = "results/{dataset}/{baseline}_sel/gamma-{gamma}{round_variant}/seed-{seed}/round-{round}"
-RUN = "results/{dataset}/{method}{variant}/seed-{seed}"  # any method with one seed
-RESULT = "results/{dataset}/{method}{result_variant}"  # any method with all seeds
+STORE = "results/{dataset}/_steps"
+DATA = STORE + "{variant}"
+BASELINE = STORE + "/{baseline}{variant}/seed-{seed}"
+ROUND = STORE + "/{baseline}_sel{variant}/seed-{seed}/round-{round}"
+RUN = STORE + "/{method}{variant}/seed-{seed}"  # any method with one seed
+RESULT = STORE + "/{method}{variant}/all-seeds"  # any method with all seeds
 
 METHODS = []  # each file of rules adds those that it makes
 OWN_BASELINES = sorted({name for d in project.settings.datasets.values() for name in d.baselines})
 BASELINES = "|".join(["gcd", "simgcd", *map(re.escape, OWN_BASELINES)])
-TRAINED = "(?:sim)?gcd(?:_sel|_all)?"
-VARIANT = f"(?:{paths.SEGMENT})*"
+publisher = Publisher(project, plan, METHODS)
 
 
 wildcard_constraints:
     dataset=r"[^\W_][\w.-]*",
-    method=r"(?!pretrained/)[^\W_][\w.-]*",
+    method=r"[^\W_][\w.-]*",
     baseline=BASELINES,
-    gamma=r"[\w.+-]+",
-    variant=VARIANT,
-    baseline_variant=VARIANT,
-    round_variant=VARIANT,
-    result_variant=f"(?:{paths.SEGMENT})+|{paths.ALL_SEEDS}",
+    variant=f"(?:/{axes.SEGMENT})*",
     seed=r"0|[1-9][0-9]*",
     round=r"[1-9][0-9]*",
 
 
-def changes_in_path(wildcards):
-    found = paths.changes_in("".join(v for key, v in wildcards.items() if key.endswith("variant")))
-    return found | ({"gamma": wildcards["gamma"]} if wildcards.get("gamma") else {})
-
-
 def baseline_of(wildcards):
-    return wildcards.get("baseline") or re.sub("_(sel|all)$", "", wildcards.method)
+    return wildcards.get("baseline") or axes.baseline_of(wildcards.method, OWN_BASELINES)
 
 
 def path(pattern, wildcards, changes=None, **others):
     """The file of this pattern that belongs to a job, under further `changes` of settings."""
-    names, changes = dict(wildcards.items()) | others, changes_in_path(wildcards) | (changes or {})
-    method = names.get("method", "")
-    names.setdefault("baseline", re.sub("_(sel|all)$", "", method))
-    gamma = method.endswith("_sel") and method not in OWN_BASELINES
-    variants = paths.variants(changes, partial(dataset_named, names["dataset"]), with_gamma=gamma)
-    return str(pattern).format(**names | variants)
+    names = dict(wildcards.items()) | others | {"variant": ""}
+    names.setdefault("baseline", axes.baseline_of(names.get("method", ""), OWN_BASELINES))
+    plain = places.parse(str(pattern).format(**names)).plain
+    return places.stored(dataset(wildcards, **changes or {}), plain)
 
 
 def file_of(pattern, **others):
-    """For `input`: a file of a rule whose wildcards are not this rule's."""
+    """For `input`: a file of another rule, which fewer settings may decide."""
     return lambda wildcards: path(pattern, wildcards, **others)
+
+
+@stop_on_mistake()
+def result_of(name, method, changed):
+    """For a table's row: its facts, and its stored acc.json."""
+    wait_for_download(name)
+    facts = publisher.asked(name, method, changed)
+    if "acc.json" not in files_of(facts, method):
+        raise UserError(f"{method} has no accuracy, because its retraining is yours.")
+    return facts, places.stored(facts, f"{method}/{paths.ALL_SEEDS}/acc.json")
 
 
 def each_seed(pattern):

@@ -1,17 +1,28 @@
 # The input functions of ../results.smk.
 
+from startover.io.files import PORTABLE_VERSION
+from startover.runs.publishing import SELECTION_FILES
+
 
 def selects(wildcards):
     return wildcards.method.endswith(("_sel", "_all")) and wildcards.method not in OWN_BASELINES
 
 
-def predictions_of_seeds(wildcards):
-    facts = dataset(wildcards)
+def predictions_of_seed(wildcards, **seed):
     if wildcards.method != "discover":
-        return each_seed(f"{RUN}/predictions.parquet")(wildcards)
-    return [
-        discover_file("predictions", wildcards, facts.discover_rounds, seed=s) for s in facts.seeds
-    ]
+        return path(f"{RUN}/predictions.parquet", wildcards, **seed)
+    return discover_file("predictions", wildcards, dataset(wildcards).discover_rounds, **seed)
+
+
+def predictions_of_seeds(wildcards):
+    return [predictions_of_seed(wildcards, seed=seed) for seed in dataset(wildcards).seeds]
+
+
+def tested_seeds(wildcards):
+    """Of a method that was added, or of a user's own, it is not known how it sorts further images."""
+    known = re.fullmatch(f"kmeans|discover|{TRAINED}", wildcards.method)
+    tested = known and dataset(wildcards).survey.tests
+    return each_seed(rules.classify.output.predictions)(wildcards) if tested else []
 
 
 def of_discover(*names):
@@ -25,7 +36,7 @@ def if_selecting(name):
 @stop_on_mistake()
 def hidden_labels(wildcards):
     facts = dataset(wildcards)
-    if not facts.survey.has_truth:
+    if not facts.survey.is_scored:
         raise UserError(
             f"{facts.path} has no hidden labels (a column named truth), so there is no accuracy. "
             f"Ask for results/{facts.name}/{wildcards.method}/predictions.parquet instead."
@@ -50,36 +61,40 @@ def predictions_before_retraining(wildcards):
     return [path(CLUSTERS, wildcards, seed=seed)] if selects(wildcards) else []
 
 
-def final_model(wildcards):
-    seed, rounds = first_seed(wildcards), dataset(wildcards).discover_rounds
-    if dataset(wildcards).embedded and wildcards.method == "discover":
-        return []
-    if wildcards.method != "discover":
-        return path(f"{RUN}/model.safetensors", wildcards, seed=seed)
-    return (
-        discover_file("model", wildcards, rounds, seed=seed)
-        if rounds
-        else rules.backbone.output.block
-    )
+def final_block(wildcards):
+    facts = dataset(wildcards)
+    if re.fullmatch(TRAINED, wildcards.method):
+        return path(f"{RUN}/block.safetensors", wildcards)
+    if wildcards.method == "discover" and facts.discover_rounds:
+        return discover_file("model", wildcards, facts.discover_rounds)
+    return [] if facts.embedded else pretrained_block(wildcards)
 
 
 def blended_block(wildcards):
     trained = wildcards.method == "discover" and dataset(wildcards).discover_rounds
-    return [rules.backbone.output.block] if trained else []
+    return [pretrained_block(wildcards)] if trained else []
+
+
+def packed_vit(wildcards):
+    """timm cannot load blocks of 8 bits, so the paper's methods get the exact ones."""
+    exact = {} if wildcards.method == "discover" else {"int8": False}
+    return [] if dataset(wildcards).embedded else [whole_vit(wildcards, exact)]
 
 
 def of_classifier(wildcards):
-    name = "averaged" if wildcards.method == "discover" else "student_temperature"
-    return values(wildcards, [name], {})
+    names = {"discover": ["averaged"], "simgcd": ["student_temperature"], "gcd": []}
+    return values(wildcards, names[baseline_of(wildcards)], {})
 
 
 def final_classifier(wildcards):
-    """SimGCD's is part of its model."""
-    seed, rounds = first_seed(wildcards), dataset(wildcards).discover_rounds
-    own = wildcards.method == "discover"
-    return [discover_file("classifier", wildcards, rounds, seed=seed)] if own else []
+    """SimGCD's is part of its block's file."""
+    own, rounds = wildcards.method == "discover", dataset(wildcards).discover_rounds
+    return [discover_file("classifier", wildcards, rounds)] if own else []
 
 
-def kept_numbers(wildcards):
-    kept = os.path.exists(paths.cluster_memory(wildcards.dataset))
-    return [path(rules.number.output.numbers, wildcards)] if kept else []
+def kept_numbers(wildcards, **seed):
+    """Only the first seed's clusters are numbered."""
+    first = str(project.settings.seeds[0]) == str(seed.get("seed", wildcards.get("seed")))
+    kept = first and baseline_of(wildcards) != "gcd"
+    kept = kept and os.path.exists(paths.cluster_memory(wildcards.dataset))
+    return [path(rules.number.output.numbers, wildcards, **seed)] if kept else []

@@ -3,8 +3,19 @@
 
 def of_round_before(name, wildcards, otherwise):
     before = int(wildcards.round) - 1
-    file = rules.round.output[name] if before else otherwise
-    return path(file, wildcards, round=before)
+    return (
+        path(rules.round.output[name], wildcards, round=before) if before else otherwise(wildcards)
+    )
+
+
+def steps_of_rounds(facts):
+    """A seed's rounds share one allocation, and each has three steps."""
+    return 3 * facts.rounds
+
+
+def searching_device(wildcards):
+    """A short search is not worth a GPU."""
+    return dataset(wildcards).device if wildcards.dataset in project.large else "cpu"
 
 
 def first_summary(wildcards):
@@ -28,14 +39,5 @@ def clusters_to_select_from(wildcards):
 def neighbours(wildcards):
     facts = dataset(wildcards)
     if wildcards.baseline in OWN_BASELINES:
-        facts = facts.varied(classes=clusters_to_select_from(wildcards))
+        facts = dataset(wildcards, classes=clusters_to_select_from(wildcards))
     return facts.neighbours
-
-
-@stop_on_mistake()
-def named_round(wildcards):
-    """A path with /from_round-2 takes that round in place of the best one."""
-    number, rounds = changes_in_path(wildcards).get("from_round"), dataset(wildcards).rounds
-    if number and number not in map(str, range(1, rounds + 1)):
-        raise UserError(f"from_round-{number} names none of the {rounds} rounds.")
-    return number and int(number)

@@ -1,4 +1,4 @@
-# How a rule runs its stage, and how Snakemake learns that it must run again. See docs/workflow.md.
+# How a rule runs its stage. See docs/workflow.md.
 
 import json
 import math
@@ -13,13 +13,16 @@ from pathlib import Path
 ROOT = Path(str(workflow.current_basedir)).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "src"))
 
+from startover.digests import code_digest
 from startover.errors import UserError, suggest
-from startover.io.files import atomic
-from startover.runs import paths, records
+from startover.io.files import atomic, digest, write_json
+from startover.runs import axes, paths, places, records
 from startover.runs import resources as estimates
-from startover.runs.code import code_digest
 from startover.runs.project import Project
+from startover.runs.publishing import TRAINED, Publisher, files_of, is_shown_path
 from startover.runtime.progress import log, log_to
+
+MISTAKES = []
 
 
 @contextmanager
@@ -28,6 +31,7 @@ def stop_on_mistake():
     try:
         yield
     except UserError as error:
+        MISTAKES.append(error)
         log.error(f"Error: {error}")
         sys.exit(1)
 
@@ -44,15 +48,19 @@ ENVIRONMENT = str(ROOT / "envs" / ("cpu.yaml" if project.settings.device == "cpu
 
 
 @stop_on_mistake()
-def dataset_named(name, **changes):
-    if project.must_download(name):
+def wait_for_download(name):
+    """A dry run plans with the benchmark's published sizes, as does the parsing of the rules."""
+    if project.must_download(name) and workflow.dag_settings and not workflow.dryrun:
         checkpoints.download.get(dataset=name)
-    return project.facts(name, **changes)
 
 
-def dataset(wildcards):
-    """The facts of the job's dataset, under the settings that the job's path changes."""
-    return dataset_named(wildcards.dataset, **changes_in_path(wildcards))
+@stop_on_mistake()
+def dataset(wildcards, **changes):
+    """The facts of the job's dataset, under the settings that the job's path names."""
+    wait_for_download(wildcards["dataset"])
+    segments = dict(part.split("-", 1) for part in wildcards.get("variant", "").split("/")[1:])
+    of_images = "variant" not in wildcards.keys() or "crops" in wildcards.keys()
+    return project.of_step(wildcards["dataset"], segments, changes, of_images=of_images)
 
 
 def values(wildcards, names, computed):
@@ -76,7 +84,7 @@ def settings(*names, **computed):
     return lambda wildcards: json.dumps(values(wildcards, names, computed), sort_keys=True)
 
 
-def stage(name, *names, **computed):
+def stage(name, *names, out=None, **computed):
     """For `params`: the command of src/startover/stages/{name}.py.
 
     Further values, such as the device, reach the stage but decide no result. Snakemake does not
@@ -88,56 +96,19 @@ def stage(name, *names, **computed):
         context = {"code": code_digest(name), "makes": [file.name for file in files]}
         context |= values(wildcards, names, computed)
         words = ["sh", ROOT / "workflow/stage.sh", name, "--context", json.dumps(context)]
-        return shlex.join(map(str, [*words, "--out", files[0].parent if files else paths.RESULTS]))
+        folder = str(out).format(**wildcards) if out else files[0].parent
+        return shlex.join(map(str, [*words, "--out", folder]))
 
     return command
 
 
-# Each rule has this file among its inputs. It is newer than any output, and so makes a step run
-# again, unless it is marked as ancient. Snakemake then runs all that follows, too.
-CHANGES = f"{paths.CACHE}/changes"
-if not project.inherited:
-    with stop_on_mistake(), atomic(Path(CHANGES)) as temporary:
-        temporary.write_text(f"{time.time_ns()}\n")
-
-
-def changes_if(outdated):
-    return CHANGES if outdated and not project.inherited else ancient(CHANGES)
-
-
-def changes(name, rule=None):
-    """For `input`: runs the stage `name` again if its record is not what its `rule` wants."""
-
-    def changes_of_step(wildcards):
-        return changes_if(not project.inherited and is_outdated(name, wildcards, rule))
-
-    return changes_of_step
-
-
-def is_outdated(name, wildcards, rule=None):
-    step = getattr(rules, rule or name)
-    wanted = json.loads(step.params.settings(wildcards))
-    inputs = [
-        file
-        for key, item in step.input.items()
-        if key != "changes"
-        for file in flatten([item(wildcards) if callable(item) else item.format(**wildcards)])
-    ]
-    record = records.load(Path(step.log[0].format(**wildcards)))
-    reason = record and records.why_outdated(record, code_digest(name), wanted, inputs)
-    if record and not reason:
-        records.restore_times(record)
-        return False
-    if reason and reason != records.OTHER_INPUTS:
-        explain(f"{name} runs again: {reason}.")
-    outputs = (Path(output.format(**wildcards)) for output in step.output)
-    records.make_older(outputs, than=Path(CHANGES))
-    return True
-
-
-@cache
-def explain(text):
-    log.info(text)
+def described(content):
+    """For `stage`: a file that holds what would be too long for a command line."""
+    file = Path(paths.CACHE, "described", f"{digest(content)}.json")
+    if workflow.dag_settings and not workflow.dryrun and not file.exists():
+        with stop_on_mistake():
+            write_json(file, content)
+    return str(file)
 
 
 def memory(megabytes):
@@ -145,7 +116,12 @@ def memory(megabytes):
     return lambda wildcards, attempt: attempt * math.ceil(megabytes(dataset(wildcards)))
 
 
-def minutes(estimate):
-    return lambda wildcards, attempt: min(
-        attempt * (10 + math.ceil(estimate(dataset(wildcards)))), project.settings.max_job_minutes
-    )
+def minutes(estimate, steps=lambda facts: 1, start=10):
+    """`steps` is how many such steps share an allocation, whose time is the sum of theirs."""
+
+    def runtime(wildcards, attempt):
+        facts = dataset(wildcards)
+        most = max(1, facts.max_job_minutes // steps(facts))
+        return min(attempt * (start + math.ceil(estimate(facts))), most)
+
+    return runtime

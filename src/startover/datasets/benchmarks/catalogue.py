@@ -26,15 +26,16 @@ class Benchmark(NamedTuple):
     read: Callable[[Path], Listing]
     sizes: Sizes
     by_hand: str | None = None  # how to get one that has no public download
+    gigabytes: float = 0  # of that download
 
 
 BENCHMARKS = {
-    "cub": Benchmark(cub.read, Sizes(5_994, 5_794, 200)),
+    "cub": Benchmark(cub.read, Sizes(5_994, 5_794, 200), gigabytes=1.2),
     "scars": Benchmark(cars.read, Sizes(8_144, 8_041, 196), CARS),
-    "aircraft": Benchmark(aircraft.read, Sizes(6_667, 3_333, 100)),
-    "pets": Benchmark(pets.read, Sizes(3_680, 3_669, 37)),
-    "cifar10": Benchmark(cifar.read_cifar10, Sizes(50_000, 10_000, 10)),
-    "cifar100": Benchmark(cifar.read_cifar100, Sizes(50_000, 10_000, 100)),
+    "aircraft": Benchmark(aircraft.read, Sizes(6_667, 3_333, 100), gigabytes=2.8),
+    "pets": Benchmark(pets.read, Sizes(3_680, 3_669, 37), gigabytes=0.8),
+    "cifar10": Benchmark(cifar.read_cifar10, Sizes(50_000, 10_000, 10), gigabytes=0.2),
+    "cifar100": Benchmark(cifar.read_cifar100, Sizes(50_000, 10_000, 100), gigabytes=0.2),
     "imagenet_100": Benchmark(folders.read_imagenet_100, Sizes(127_115, 5_000, 100), IMAGENET),
     "imagenet_1k": Benchmark(folders.read_imagenet_1k, Sizes(1_281_167, 50_000, 1000), IMAGENET),
     "herbarium_19": Benchmark(folders.read_herbarium, Sizes(34_225, 2_679, 683), HERBARIUM),

@@ -33,7 +33,8 @@ def listing(images: Path, training: list[Row], test: list[Row], old: Collection[
         if name in old
     ]
     classes = len({row.name for row in training})
-    return Listing(entries, images, classes, Sizes(len(training), len(test), classes))
+    tests = tuple(Entry(file, f"{images}/{file}", "test", None, name) for file, name in test)
+    return Listing(entries, images, classes, Sizes(len(training), len(test), classes), tests=tests)
 
 
 def require(folder: Path, *names: str, layout: str, expected: str) -> None:
