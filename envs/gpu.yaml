@@ -16,7 +16,7 @@ dependencies:
       - onnx>=1.17
       - onnxruntime>=1.20
       - pandas>=3.0
-      - pillow>=11
+      - pillow>=11,<13
       - pillow-heif>=0.20
       - pillow-jxl-plugin>=1.3
       - psutil>=6

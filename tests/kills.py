@@ -51,7 +51,7 @@ def run_until_killed(command, plan):
         output = []
         for line in run.stderr:
             output.append(line)
-            started = re.match(r"(?:local)?rule (\w+):", line)
+            started = re.match(r"(?:Job \d+: )?(?:local)?rule (\w+):", line)
             if started and plan.get(started[1]):
                 time.sleep(plan[started[1]].pop())
                 os.killpg(run.pid, signal.SIGKILL)

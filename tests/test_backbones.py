@@ -13,9 +13,10 @@ import startover
 from startover.backbone import architecture, spec
 from startover.backbone.folded import load_block
 from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.pretrained import BLOCK, FROZEN, export, load_file
+from startover.backbone.pretrained import BLOCK, FROZEN, export
 from startover.backbone.spec import LIGHT, Backbone
 from startover.backbone.views import Cropper
+from startover.backbone.weights import with_weights
 from startover.errors import UserError
 from tests.workspace import Workspace
 
@@ -121,7 +122,7 @@ def test_open_clips_image_tower_equals_one_built_of_torchs_own_layers(tmp_path):
         "preprocess_cfg": {"mean": [0.1] * 3, "std": [1] * 3},
     }
     found = architecture.from_open_clip(config, 16)
-    model = load_file(found.build(), tmp_path / "w.safetensors", "own").eval()
+    model = with_weights("own", found, str(tmp_path / "w.safetensors")).eval()
     torch.testing.assert_close(model(pixels), tower.ln_post(tokens)[:, 0], atol=1e-4, rtol=0)
     assert found.mean == [0.1] * 3
     assert architecture.checked_fold(model)

@@ -156,7 +156,7 @@ def test_an_incomplete_copy_is_refused_under_the_benchmarks_name_and_marked_unde
     copy = {"layout": "cifar100", "path": "cifar"}
     project = Project({"datasets": {"cifar100": copy, "part": copy}})
     with pytest.raises(UserError, match="not all of cifar100: it has 200 of 50,000 training"):
-        project.facts("cifar100")
+        project.asked("cifar100", "simgcd", {})
     part = project.facts("part")
     assert (part.benchmark, part.entropy_weight) == (None, 4)
     assert part.survey.shortfall.startswith("200 of 50,000")

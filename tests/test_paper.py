@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from startover.backbone.spec import Traits
-from startover.datasets.benchmarks.catalogue import BENCHMARKS
-from startover.datasets.survey import Survey
+from startover.datasets.survey import published_survey
 from startover.evaluation import published
 from startover.evaluation.comparison import compare
 from startover.runs.experiments import EXPERIMENTS, datasets_of
@@ -25,10 +24,7 @@ RESULT |= {"seconds": 1.0, "images": 2, "neighbours": 3, "device": "CPU"}
 
 
 def benchmark(name, **changes):
-    size, _, classes = BENCHMARKS[name].sizes
-    prints = dict.fromkeys(["images", "paths", "labels", "truth", "skipped"], name)
-    survey = Survey(prints, "", size // 4, size - size // 4, classes // 2, classes, True, None)
-    return Facts(name, check_settings(changes), survey, Traits(197, 768))
+    return Facts(name, check_settings(changes), published_survey(name, ""), Traits(197, 768))
 
 
 def rows_and_results(name, datasets):
