@@ -48,6 +48,7 @@ compare: {}                          # the grid of the target `compare`: dataset
 #   literal         names that are classes just as they are spelt, such as NA
 #   columns         for layout: table, the two that hold the path and the label
 #   hide            the share of classes to treat as new, which makes a benchmark; with split_seed
+#   long_tail       thins the classes, down to one in so many images; with split_seed
 #   corrections     a CSV file of paths and labels that replace the dataset's
 #   baselines       names of other methods, each with a file of its clusters
 datasets:

@@ -77,13 +77,14 @@ def markdown(table: pd.DataFrame, words: str) -> str:
 
 
 def latex(table: pd.DataFrame, words: str) -> str:
-    """It needs the packages booktabs and adjustbox."""
+    """It needs the packages booktabs and graphicx. A table that is wider than the text is shrunk."""
     grid, names = _grid(table)
     heading, *rows = (" & ".join(map(_escaped, row)) + r" \\" for row in grid)
-    lines = [r"% \usepackage{adjustbox, booktabs}", r"\begin{table}", r"\centering"]
-    lines += [rf"\caption{{{_escaped(words)}}}", r"\begin{adjustbox}{max width=\linewidth}"]
+    lines = [r"% \usepackage{booktabs, graphicx}", r"\begin{table}", r"\centering"]
+    lines += [rf"\caption{{{_escaped(words)}}}"]
+    lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
     lines += [rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(grid[0]) - names)}}}", r"\toprule"]
-    lines += [heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}"]
+    lines += [heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}"]
     return "\n".join([*lines, r"\end{table}", ""])
 
 
