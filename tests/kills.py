@@ -18,7 +18,7 @@ from pathlib import Path
 
 from pandas.testing import assert_frame_equal
 
-from tests.workspace import TINY, Workspace
+from tests.workspace import JOB, TINY, Workspace
 
 # Shares of a step's time. It begins with imports, and a late kill comes just after its end.
 EARLY, LATE = 0.4, 1.15
@@ -51,7 +51,7 @@ def run_until_killed(command, plan):
         output = []
         for line in run.stderr:
             output.append(line)
-            started = re.match(r"(?:Job \d+: )?(?:local)?rule (\w+):", line)
+            started = re.match(JOB, line)
             if started and plan.get(started[1]):
                 time.sleep(plan[started[1]].pop())
                 os.killpg(run.pid, signal.SIGKILL)

@@ -62,8 +62,9 @@ def test_the_steps_of_a_login_node_leave_its_broken_driver_alone(tmp_path, monke
     for name, value in machine(tmp_path / "driver", "exit 18", crash).items():
         monkeypatch.setenv(name, value)
     assert set(work.jobs("simgcd_sel/gamma-1/seed-0/round-1/scores.parquet")) == {
-        "features",
+        "pretrained",
         "score",
+        "publish",
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shlex
 import subprocess
 import sys
@@ -59,10 +60,10 @@ def test_a_full_disk_names_the_file_and_the_run_goes_on_when_there_is_room(done,
     ("patterns", "redone"),
     [
         (["tiny/simgcd/*.parquet"], {"publish"}),
-        (["tiny/simgcd/all-seeds/predictions.parquet"], {"collect", "evaluate", "publish"}),
+        (["tiny/_steps/**/all-seeds/predictions.parquet"], {"collect", "evaluate", "publish"}),
         (
-            ["_banks/*/*.safetensors", "tiny/**/features.parquet"],
-            {"bank", "baseline", "features", "predict", "collect", "evaluate", "publish"},
+            ["_banks/*/*.safetensors", "tiny/_steps/**/features.parquet"],
+            {"bank", "baseline", "pack", "features", "predict", "collect", "evaluate", "publish"},
         ),
     ],
 )
@@ -97,8 +98,9 @@ def test_a_step_made_again_by_force_or_by_hand_leaves_nothing_stale(done, tmp_pa
     # The same result again changes nothing. Another one, here from an option given by hand, does.
     work.make("simgcd", "--forcerun", "predict", "--until", "predict")
     assert work.make("simgcd") == {}
-    command = (work.folder / "results/tiny/simgcd/seed-0/logs/predict.log").read_text()
-    other = command.splitlines()[0].replace("simgcd/seed-0/features", "pretrained/features")
+    command = (work.folder / work.steps("predict", method="simgcd")["log"].item()).read_text()
+    pretrained = "--features results/tiny/pretrained/features.parquet"
+    other = re.sub(r"--features \S+", pretrained, command.splitlines()[0])
     work.jobs("pretrained/features.parquet")
     subprocess.run(other, shell=True, cwd=work.folder, check=True)
     assert set(work.make("simgcd")) == {"predict", *later}
@@ -108,10 +110,7 @@ def test_a_step_made_again_by_force_or_by_hand_leaves_nothing_stale(done, tmp_pa
 @pytest.mark.slow
 def test_a_bank_that_will_not_fit_stops_the_run_at_once(tmp_path):
     work = Workspace(tmp_path).populate()
-    assert (
-        "needs 0.00 GB more for the other crops"
-        in work.attempt("tiny/simgcd/acc.json", "-n").stdout
-    )
+    assert "the bank of crops takes 0.0," in work.attempt("tiny/simgcd/acc.json", "-n").stdout
     work.configure(backbone="vit_base_patch8_224.dino", image_size=2048, views=1024)
     result = work.attempt("tiny/simgcd/acc.json")
     assert result.returncode != 0

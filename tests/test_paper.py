@@ -16,7 +16,7 @@ from startover.runs.experiments import EXPERIMENTS, datasets_of
 from startover.runs.facts import Facts
 from startover.runs.settings import check_settings
 from startover.stages import tabulate
-from tests.workspace import TINY, Workspace, assert_documented
+from tests.workspace import JOB, TINY, Workspace, assert_documented
 
 ACCURACY = {"all": 1.0, "old": 2.0, "new": 3.0}
 RESULT = ACCURACY | {"std": ACCURACY, "seeds": [0], "settings": {"classes": 9}, "subset": None}
@@ -77,7 +77,7 @@ def test_the_markdown_marks_what_the_paper_only_quotes(tmp_path):
 def test_the_experiments_share_all_that_they_have_in_common(tmp_path):
     work = Workspace(tmp_path).populate()
     result = work.attempt("tiny/count.json", "--dry-run", more=list(EXPERIMENTS))
-    stages = Counter(re.findall(r"^(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
+    stages = Counter(re.findall(JOB, result.stdout))
     assert stages["bank"] == 2
     assert stages["baseline"] == 5  # GCD; SimGCD, its two controls, and with an estimated count
     # Ours and GCD's; unconstrained; four K; two losses; an estimated count; five gammas.
@@ -143,7 +143,7 @@ def test_the_best_rounds_retraining_is_not_done_twice(done):
     assert sum("which is copied" in log for log in logs) == 1
     assert shown(done, "figure2")["all"].nunique() == 1
     # A link would pass its time on, and make the original's features look outdated.
-    models = done.folder.glob("results/tiny/**/seed-0/model.safetensors")
+    models = done.folder.glob("results/tiny/**/seed-0/block.safetensors")
     assert {model.stat().st_nlink for model in models} == {1}
 
 

@@ -6,13 +6,15 @@ import shutil
 
 import pytest
 
-from tests.workspace import ROOT, TINY, Workspace
+from tests.workspace import JOB, ROOT, TINY, Workspace
 
 SHOWN = {"collect", "evaluate", "publish"}
-LAST = SHOWN | {"features", "predict"}
-FROM_CHOICE = LAST | {"choose", "retrain", "collect_rounds"}
+SELECTIONS = {"collect_rounds", "evaluate_selection"}
+LAST = SHOWN | SELECTIONS | {"retrain", "features", "predict", "pack"}
+FROM_CHOICE = LAST | {"choose"}
 FROM_SCORES = FROM_CHOICE | {"score", "select", "round", "validate"}
 TRAINING = FROM_SCORES | {"baseline"}
+NEW_BANK = TRAINING | {"bank", "pretrained"}
 GROUPED = SHOWN | {"group", "adapt"}
 
 
@@ -46,7 +48,7 @@ def planned(work, method="simgcd_sel"):
 @pytest.mark.parametrize(
     ("changes", "stages"),
     [
-        ({"retrain_epochs": 9}, LAST | {"retrain"}),
+        ({"retrain_epochs": 9}, LAST),
         ({"rounds": 1}, FROM_CHOICE),
         ({"round_epochs": 9}, FROM_SCORES),
         ({"round_loss": "ce"}, FROM_SCORES),
@@ -60,10 +62,10 @@ def planned(work, method="simgcd_sel"):
         ({"precision": "bfloat16"}, TRAINING),
         (dataset(classes=6), TRAINING),
         (dataset(entropy_weight=1), TRAINING),
-        ({"views": "live"}, TRAINING - {"features"} | {"features_job"}),
+        ({"views": "live"}, TRAINING - {"features"} | {"features_job", "pretrained_job"}),
         ({"views": 4}, TRAINING | {"bank"}),
-        (dataset(flip=False), TRAINING | {"bank"}),
-        ({"image_size": 48}, TRAINING | {"bank", "backbone"}),
+        (dataset(flip=False), TRAINING | {"bank", "pretrained"}),
+        ({"image_size": 48}, TRAINING | {"bank", "backbone", "pretrained"}),
         ({"device": "auto", "bank_dir": "elsewhere", "max_job_minutes": 60}, set()),
     ],
 )
@@ -75,11 +77,14 @@ def test_a_setting_decides_the_steps_that_depend_on_it(work, changes, stages):
 @pytest.mark.parametrize(
     ("changes", "stages"),
     [
-        ({"block_lr": 0.5, "gamma": 0.2, "rounds": 5} | dataset(processes=2, neighbours=3), set()),
+        (
+            {"block_lr": 0.5, "gamma": 0.2, "rounds": 5} | dataset(processes=2, neighbours=3),
+            {"publish"},
+        ),
         ({"discover_rounds": 0}, SHOWN),
         ({"discover_rounds": 2}, SHOWN | {"adapt"}),
         (dataset(classes=6), GROUPED),
-        ({"views": 4}, GROUPED | {"features", "bank"}),
+        ({"views": 4}, GROUPED | {"pretrained", "bank"}),
     ],
 )
 def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes, stages):
@@ -91,12 +96,13 @@ def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes
     ("module", "old", "new", "stages"),
     [
         ("io/images.py", "changed while the", "was edited while the", set()),
-        ("io/tables.py", "utf-8-sig", "utf-16", {"collect_rounds", "evaluate", "publish"}),
+        ("io/tables.py", "utf-8-sig", "utf-16", SELECTIONS | {"evaluate", "publish"}),
         ("io/tables.py", "return features[", "return -features[", FROM_SCORES),
         ("evaluation/accuracy.py", "100 * float(hits", "99 * float(hits", {"evaluate", "publish"}),
         ("stages/validate.py", "100 *", "99 *", FROM_CHOICE | {"validate"}),
         ("training/losses.py", "-1e9", "-1e8", TRAINING),
-        ("backbone/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", TRAINING | {"bank"}),
+        ("backbone/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", NEW_BANK),
+        ("io/images.py", "0.875", "0.95", NEW_BANK),
         (
             "../../workflow/rules/selection.smk",
             "wildcards, PRETRAINED",
@@ -125,15 +131,18 @@ def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_pat
         "figure2",
         "results/tiny/own_sel/scores.parquet",
     ]
+    targets += ["results/tiny/gcd_sel/selection_truth.parquet"]
     targets += [f"results/tiny/discover/{name}" for name in ON_REQUEST]
     said = work.attempt("tiny/kmeans/features.parquet", "--dry-run", more=targets).stdout
-    inputs = re.findall(r"^(?:local)?rule (\w+):\n +input: (.*)", said, re.MULTILINE)
+    inputs = re.findall(rf"{JOB}\n +input: (.*)", said)
     stages = {path.stem for path in (ROOT / "src/startover/stages").glob("[a-z]*.py")}
     absent = {"backbone", "download", "clean", "number", "embeddings"}
+    absent |= {"publish", "compare", "classify"}
     assert stages - {rule for rule, _ in inputs} == absent
-    assert {rule for rule, files in inputs if "truth.parquet" in files} == {"evaluate", "report"}
+    judging = {rule for rule, files in inputs if "truth.parquet" in files}
+    assert judging == {"evaluate", "evaluate_selection", "report"}
     readers = {rule for rule, files in inputs if re.search(r"acc\.json|report\.html", files)}
-    assert readers == {"tabulate", "publish"}
+    assert readers == {"tabulate"}
 
 
 def test_a_hidden_label_retrains_nothing(work):
@@ -141,7 +150,7 @@ def test_a_hidden_label_retrains_nothing(work):
     work.write_rows(rows.assign(truth="x"))
     stages = planned(work)
     work.write_rows(rows)
-    assert stages == SHOWN | {"manifest", "collect_rounds"}
+    assert stages == SHOWN | SELECTIONS | {"manifest"}
 
 
 def test_only_a_large_datasets_short_steps_go_to_the_queue(done, tmp_path):
@@ -156,9 +165,10 @@ def test_only_a_large_datasets_short_steps_go_to_the_queue(done, tmp_path):
     queued = set(
         re.findall(r"^rule (\w+)_job:\n(?:.*\n)*? +output: results/(\w+)", said, re.MULTILINE)
     )
-    assert queued == {(s, "long") for s in ("images", "features", "predict", "score", "validate")}
+    long_steps = "images", "pretrained", "features", "predict", "validate"
+    assert queued == {(step, "long") for step in long_steps}
     assert max(map(int, re.findall(r"runtime=(\d+)", said))) == 60
-    assert "results/long/bank/other-1/ready" in said
+    assert "/other-1/ready" in said
 
 
 def test_the_manuals_new_method_runs_and_its_setting_reaches_the_accuracy(done, tmp_path):
@@ -179,19 +189,3 @@ def test_the_manuals_new_method_runs_and_its_setting_reaches_the_accuracy(done, 
     assert work.accuracy("hierarchical")["settings"]["linkage"] == "ward"
     assert set(work.make("hierarchical", "--config", "linkage=Single")) == SHOWN | {"hierarchical"}
     assert json.dumps(work.accuracy("hierarchical")).count('"linkage": "single"') == 1
-
-
-def test_cleaning_frees_an_unused_bank_and_no_result(done, tmp_path):
-    work = done.copy(tmp_path / "clean")
-    work.configure(**dataset(flip=False))
-    work.make("kmeans")
-    command = work.command("")
-    command[command.index("results/")] = "clean"
-    banks = set(work.folder.glob("results/_banks/*"))
-    assert "Freed 0.0 MB" in work.run(command)  # simgcd_sel's other crops are still the old bank's
-    work.make("simgcd")
-    before = {p: p.stat().st_size for p in (work.folder / "results/tiny").rglob("*")}
-    assert "1.0 MB of banks that no result uses" in work.run(command)
-    assert len(banks - set(work.folder.glob("results/_banks/*"))) == 1 == len(banks) - 1
-    assert before == {p: p.stat().st_size for p in (work.folder / "results/tiny").rglob("*")}
-    assert work.make("simgcd") == {}

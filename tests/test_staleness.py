@@ -104,7 +104,8 @@ def test_a_nan_loss_fails_the_job_and_leaves_no_model(done, tmp_path):
     assert result.returncode != 0
     assert "The loss turned NaN" in result.stdout
     assert "Traceback" not in result.stdout
-    assert not list(work.folder.glob("results/tiny/**/*model.safetensors*"))
+    assert not list(work.folder.glob("results/tiny/**/block_lr-1e+30/**/*.safetensors*"))
+    assert list(work.folder.glob("results/tiny/**/block_lr-1e+30/**/baseline.log"))
     assert work.accuracy("simgcd") == done.accuracy("simgcd")
 
 

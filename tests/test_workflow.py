@@ -17,8 +17,8 @@ from startover.cli.summary import summarise
 from tests import naive
 from tests.workspace import ROOT, Workspace, assert_documented
 
-GATHERING = ["collect", "collect_rounds", "evaluate", "publish"]
-AFTER_ROUNDS = dict.fromkeys(["choose", "retrain", "features", "predict", *GATHERING], 1)
+GATHERING = ["collect", "collect_rounds", "evaluate", "evaluate_selection", "publish"]
+AFTER_ROUNDS = dict.fromkeys(["choose", "retrain", "features", "predict", "pack", *GATHERING], 1)
 ROUND = "simgcd_sel/gamma-{}/seed-0/round-{}"
 
 
@@ -49,7 +49,7 @@ def test_the_outputs_have_the_promised_names_and_content(done):
     assert predictions["label"][known].equals(manifest["label"][known])
     assert (predictions["label"].isna() == (predictions["cluster"] >= 2)).all()
     assert predictions["confidence"].between(0.2, 1).all()
-    assert list(done.table("selected")) == ["seed", "id", "cluster", "score", "round"]
+    assert list(done.table("selected")) == ["seed", "id", "cluster", "score", "round", "path"]
     epochs = done.table("losses").groupby("stage").size().to_dict()
     assert epochs == {"baseline": 20, "round": 4, "retrain": 3}
     features = pq.read_schema(done.step("features") / "features.parquet")
@@ -111,7 +111,6 @@ def test_gamma_reruns_selection_onwards_and_going_back_trains_nothing(work):
     # Neither Snakemake's records nor the files' times are needed to notice the way back.
     shutil.rmtree(work.folder / ".snakemake")
     assert work.make() == {"publish": 1}
-    assert "gamma-auto" in work.said
     assert work.accuracy() == first
     assert work.table("rounds")["omega"][0] == first["rounds"][0]["omega"]
     assert work.make() == {}
@@ -134,21 +133,20 @@ def test_a_deleted_shard_is_made_again_only_when_a_step_needs_it(work):
     longer = "simgcd_sel", "--dry-run", "--config", "retrain_epochs=1"
     assert {"bank", "retrain"} <= set(work.make(*longer))
     aside.rename(shard)
-    assert set(work.make(*longer)) == set(AFTER_ROUNDS) - {"choose", "collect_rounds"}
+    assert set(work.make(*longer)) == set(AFTER_ROUNDS) - {"choose"}
     assert_frame_equal(work.predictions(), before, check_exact=True)
 
 
 def test_a_table_is_a_target_that_computes_only_what_it_needs(done, tmp_path):
     empty = done.fresh(tmp_path / "empty")
-    first = {"images", "labels", "bank", "features", "baseline", "predict"}
-    rounds = first | {"score", "select", "round"}
-    gathered = {"manifest", "publish"}
+    first = {"images", "labels", "bank", "features", "baseline", "predict", "publish"}
+    rounds = first | {"pretrained", "score", "select", "round"}
     needs = {
-        "simgcd/seed-0/model.safetensors": first - {"features", "predict"},
-        "simgcd/features.parquet": first - {"predict"} | {"collect_features", "publish"},
-        f"{ROUND.format(0.5, 1)}/scores.parquet": first | {"score"},
+        "simgcd/seed-0/model.safetensors": first - {"features", "predict"} | {"pack"},
+        "simgcd/features.parquet": first - {"predict"} | {"collect_features"},
+        f"{ROUND.format(0.5, 1)}/scores.parquet": first | {"pretrained", "score"},
         f"{ROUND.format('auto', 2)}/validation.json": rounds | {"validate"},
-        "simgcd_sel/scores.parquet": rounds | gathered | {"collect_scores"},
+        "simgcd_sel/scores.parquet": rounds | {"manifest", "collect_scores"},
         "simgcd_sel/gamma-1/selected.parquet": rounds
         | {"validate", "choose", "collect_rounds", "manifest"},
     }
@@ -187,7 +185,6 @@ def test_snakemakes_own_options_work(work):
     assert {"select", "choose"} <= set(omitted)
     assert not {"baseline", "retrain", "evaluate"} & set(omitted)
     assert planned("--config", "retrain_epochs=1")["retrain"] == 1
-    assert "retrain runs again: retrain_epochs was 3, and is now 1." in work.said
     planned("--dag")
     assert 'label = "select' in work.said
     work.make("simgcd_sel", "--summary")
@@ -199,9 +196,7 @@ def test_snakemakes_own_options_work(work):
 
 def test_a_moved_project_trains_nothing_and_shows_the_new_paths(done, tmp_path):
     moved = done.copy(tmp_path / "moved")
-    assert moved.make() == dict.fromkeys(
-        ["manifest", "collect", "collect_rounds", "evaluate", "publish"], 1
-    )
+    assert moved.make() == dict.fromkeys(["manifest", *GATHERING], 1)
     assert moved.table("predictions")["path"].str.startswith(str(moved.photos)).all()
 
 

@@ -32,6 +32,7 @@ TINY = {
         "tiny": {"layout": "table", "path": "my photos/list.csv", "classes": 5, "entropy_weight": 2}
     },
 }
+JOB = r"(?m)^ *(?:Job \d+: )?(?:local)?rule (\w+):"
 NAMES = {0: "zero's", 1: "007", 4: "NA", 6: "{six}", 7: "seven"}  # the old ones are 1 and 6
 
 
@@ -86,7 +87,7 @@ class Workspace:
         return name
 
     def copy(self, folder):
-        shutil.copytree(self.folder, folder)
+        shutil.copytree(self.folder, folder, symlinks=True)
         return Workspace(folder)
 
     def own_code(self, folder):
@@ -142,7 +143,7 @@ class Workspace:
         result = self.attempt(f"tiny/{file}", *options)
         self.said = result.stdout
         assert result.returncode == 0, result.stdout
-        return Counter(re.findall(r"^(?:Job \d+: )?(?:local)?rule (\w+):", result.stdout, re.MULTILINE))
+        return Counter(re.findall(JOB, result.stdout))
 
     def table(self, name, method="simgcd_sel"):
         return pd.read_parquet(self.folder / "results/tiny" / method / f"{name}.parquet")

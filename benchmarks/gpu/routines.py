@@ -1,5 +1,6 @@
 """Every routine that runs on a GPU, beside the same on the CPU."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -106,8 +107,7 @@ def _trainings(work: Path, files: list[ImageFile], device: torch.device) -> Iter
         for setting in device.type, "cpu":
             Training(work / "trained", start, rows, source, recipe).run(setting)
             changes.append(weights(work / "trained" / MODEL) - weights(start))
-            for file in (work / "trained").iterdir():  # the other device must not resume
-                file.unlink()
+            shutil.rmtree(work / "trained")  # the other device must not resume
         return relative_error(*changes)
 
     for recipe in RECIPES:

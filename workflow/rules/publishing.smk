@@ -14,7 +14,7 @@ for number, job in enumerate(requested()):
             originals=lambda wildcards, job=job: originals(job),
             changes=lambda wildcards, job=job: shown_changes(job),
         output:
-            list(job.files),
+            job.outputs(),
         log:
             f"results/{job.dataset}/_steps/logs/{publishing(job)['step']}.log",
         localrule: True
@@ -25,7 +25,7 @@ for number, job in enumerate(requested()):
                 "publish", lambda w, job=job: publishing(job), out=showing.store(job.dataset)
             ),
         message:
-            "localrule publish: {output[0]}, with the files that go with it"
+            f"localrule publish: {next(iter(job.files))}, with the files that go with it"
         shell:
             "{params.stage}"
 

@@ -43,8 +43,13 @@ class Location(NamedTuple):
     row: np.ndarray
 
 
+def edited_views() -> str:
+    """The digest of the code that makes views. Empty if they are those of `BANK_VERSION`."""
+    return "" if views_digest() in SAME_VIEWS else views_digest()
+
+
 def present_version() -> int | str:
-    return BANK_VERSION if views_digest() in SAME_VIEWS else f"{BANK_VERSION} {views_digest()}"
+    return f"{BANK_VERSION} {edited_views()}" if edited_views() else BANK_VERSION
 
 
 def bank_name(backbone: str, cropper: Mapping[str, Any], version: int | str = BANK_VERSION) -> str:

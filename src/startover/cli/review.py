@@ -10,6 +10,7 @@ from pathlib import Path
 
 from waitress import create_server
 
+from startover.backbone.shards import edited_views
 from startover.curation.folder import RunFolder
 from startover.errors import UserError
 from startover.io.images import keeping
@@ -41,7 +42,7 @@ def review(folder: Path, port: int, no_browser: bool) -> None:
         sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
     ):
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    with keeping(folder / PIXELS, run.settings().get("image_size", 0)):
+    with keeping(folder / PIXELS / edited_views(), run.settings().get("image_size", 0)):
         server.run()
     retraining.stop()
     session.close()

@@ -13,6 +13,7 @@ from typing import Any
 
 import yaml
 
+from startover.backbone.shards import edited_views
 from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.summary import summarise
@@ -84,7 +85,7 @@ def run(
     with (
         driving(folder.path, folder.path / RUN_SETTINGS, cores) as driver,
         chdir(folder.path),
-        keeping(Path(PIXELS), project.settings.image_size),
+        keeping(Path(PIXELS, edited_views()), project.settings.image_size),
     ):
         shown = Result(folder.path)
         with waiting_for(folder.path / edits.LOCK):

@@ -53,6 +53,9 @@ def _store(facts: Facts, found: list[Path]) -> None:
         shown |= {str(fixed): shown[path]} if same_content(fixed, Path(path)) else {}
     with showing.changing_ledger(facts.name) as ledger:
         ledger["shown"] = shown
+    for path, original in shown.items():
+        if not showing.is_copy(path) and os.path.exists(original):
+            showing.show(path, original)
 
 
 def _stored(facts: Facts, record: Record, file: Path) -> str:

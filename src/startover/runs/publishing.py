@@ -36,6 +36,10 @@ class Publication:
     strays: dict[str, str] = field(default_factory=dict)  # to remove unless they show that
     replaced: dict[str, str] = field(default_factory=dict)  # to hide if they still show that
 
+    def outputs(self) -> list[str]:
+        """Snakemake touches them in this order. A model's time is also that of its original."""
+        return sorted(self.files, key=lambda path: os.path.basename(path) != MODEL)
+
     def is_due(self) -> bool:
         wanted = self.files | {p: o for p, o in self.strays.items() if os.path.lexists(p)}
         ledger = showing.read_ledger(self.dataset)
@@ -58,6 +62,12 @@ def files_of(facts: Facts, method: str) -> list[str]:
         names += ["features.parquet", "embeddings.parquet", "report.html"]
         names += ["numbers.json"] * os.path.exists(cluster_memory(facts.name))
     return names + [MODEL] * bool(re.fullmatch(f"discover|{TRAINED}", method))
+
+
+def _without_truth(facts: Facts) -> list[str]:
+    """The files that cannot be made for want of hidden labels."""
+    needs = {"selection_truth.parquet": facts.survey.has_truth, "acc.json": facts.survey.is_scored}
+    return [name for name, met in needs.items() if not met]
 
 
 def original(project: Project, path: str) -> str:
@@ -154,7 +164,9 @@ class Publisher:
         names = self._going_with(name, facts, method, folder)
         paths = {f"{f}/{n}": n in names for f in (folder, usual) for n in files_of(facts, method)}
         files = {p: self.original(p) for p in paths if paths[p]}
-        strays = {p: self.original(p) for p in paths if not paths[p]}
+        lost = _without_truth(facts)  # the stored ones are of labels that are gone
+        others = (p for p in paths if not paths[p])
+        strays = {p: "" if os.path.basename(p) in lost else self.original(p) for p in others}
         models: list[str] = []
         if "predictions.parquet" in names and re.fullmatch(TRAINED, method):
             plains = (f"{method}/seed-{seed}/{MODEL}" for seed in facts.seeds)
@@ -173,8 +185,7 @@ class Publisher:
         if name in (*ALONE, "selection_truth.parquet"):
             return [name]
         optional = [n for n in ON_REQUEST if not os.path.exists(f"{folder}/{n}")]
-        optional += ["selection_truth.parquet"] * (not facts.survey.has_truth)
-        optional += ["acc.json"] * (not facts.survey.is_scored)
+        optional += _without_truth(facts)
         return [n for n in files_of(facts, method) if n == name or n not in optional]
 
     def _of_other_settings(self, dataset: str) -> tuple[dict[str, str], dict[str, str]]:

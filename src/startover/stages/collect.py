@@ -11,8 +11,6 @@ from startover.runs.records import history
 
 
 def run(*, out: Path, manifest: Path, predictions: list[Path], seeds: list[int]) -> None:
-    for name in "acc.json", "selection_truth.parquet":  # without hidden labels, they would stay
-        (out / name).unlink(missing_ok=True)
     rows = training_rows(manifest)
     table = stack_tables(predictions, "seed", seeds).merge(rows[["id", "path"]], how="left")
     table["label"] = table["cluster"].map(class_names(rows))
