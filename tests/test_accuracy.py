@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from startover.clustering.prototypes import classify
-from startover.evaluation.accuracy import accuracy, purity
+from startover.evaluation.accuracy import accuracy, agreement, purity
 from tests import naive
 
 PAIRS = st.tuples(st.sampled_from([2, 5, 11, 40, 41]), st.sampled_from("bdkz"))
@@ -32,3 +32,11 @@ def test_the_prediction_is_the_nearest_prototype_by_cosine():
     clusters, confidence = classify(np.array([[0.6, 0.8]]), np.array([[50.0, 0], [0, 0.1]]))
     assert clusters.tolist() == [1]
     assert confidence[0] == pytest.approx(naive.softmax([0.6, 0.8], 0.1)[1])
+
+
+def test_nmi_and_ari_equal_a_case_worked_by_hand():
+    found = agreement(np.array([7, 7, 7, 2]), np.array(list("aabb")))
+    entropies = np.log(2), -(0.75 * np.log(0.75) + 0.25 * np.log(0.25))
+    mutual = sum(entropies) - 1.5 * np.log(2)
+    assert found == pytest.approx({"nmi": 100 * mutual / np.mean(entropies), "ari": 0})
+    assert agreement(np.array([7, 7, 2]), np.array(list("aab"))) == {"nmi": 100, "ari": 100}

@@ -167,3 +167,17 @@ def test_a_convnet_serves_discover_and_its_model_and_the_papers_methods_say_why_
     expected = work.table("predictions", "discover").query("confidence < 1 and duplicate_of.isna()")
     found = startover.load(tmp_path / "results/tiny/discover").predict(expected["path"])
     assert found["cluster"].tolist() == expected["cluster"].tolist()
+
+
+def test_features_that_are_not_finite_are_refused(tmp_path):
+    weights = timm.create_model("test_resnet").state_dict()
+    weights["conv1.0.weight"].fill_(float("nan"))
+    save_file(weights, tmp_path / "w.safetensors")
+    Image.new("RGB", (40, 40)).save(tmp_path / "a.png")
+    with pytest.raises(UserError, match="not finite"):
+        startover.embed(
+            tmp_path / "a.png",
+            backbone="test_resnet",
+            image_size=32,
+            weights=tmp_path / "w.safetensors",
+        )

@@ -3,12 +3,15 @@
 import ast
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
 
 import snakemake_executor_plugin_startover as executor
-from startover import errors
+from startover import digests, errors
+from startover.backbone import pretrained, shards
+from startover.backbone.spec import Backbone
 from startover.digests import essence
 from startover.io import files
 from startover.io.files import digest
@@ -59,6 +62,72 @@ def test_words_do_not_change_a_digest_and_values_do():
     )
     edits = [("= 0", "= 1"), ("False", "None"), ('("", ', "("), (".1f", ".2f"), ("raise", "return")]
     assert len({sample_digest(*edit) for edit in edits} | {sample_digest()}) == 6
+
+
+@pytest.fixture
+def edited(tmp_path, monkeypatch):
+    """A function that edits a copy of the code, which the digests then read."""
+    package = shutil.copytree(ROOT / "src/startover", tmp_path / "src/startover")
+    monkeypatch.setattr(digests, "PACKAGE", package)
+
+    def forget():
+        for cached in digests.code_digest, digests.views_digest, digests._file, digests._parse:
+            cached.cache_clear()
+
+    def edit(module, old, new):
+        file = package / module
+        assert not old or old in file.read_text()
+        file.write_text(file.read_text().replace(old, new) if old else new)
+        forget()
+
+    yield edit
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("statement", "use"),
+    [
+        ("from .mine import x", "x"),
+        ("from . import mine", "mine.x"),
+        ("from ..stages.mine import x as y", "y"),
+        ("from .mine import *", "x"),
+        ("import startover.stages.mine as c", "c.x"),
+        ("import startover.stages.mine", "startover.stages.mine.x"),
+        ("from importlib import import_module", "import_module('startover.stages.mine').x"),
+    ],
+)
+def test_an_edit_is_noticed_however_its_module_is_imported(edited, statement, use):
+    edited("stages/mine.py", "", "x = 1")
+    edited("stages/own.py", "", f"{statement}\ndef run(): return {use}")
+    before = digests.code_digest("own")
+    edited("stages/mine.py", "1", "2")
+    assert digests.code_digest("own") != before
+
+
+def test_a_change_of_the_decoders_or_their_cache_trains_nothing_again(edited):
+    def versions():
+        stages = "bank", "baseline", "round", "retrain", "adapt", "features"
+        return [shards.present_version(), *map(digests.code_digest, stages)]
+
+    before = versions()
+    edited("io/images.py", "KEPT_FROM_PIXELS = 500_000", "KEPT_FROM_PIXELS = 400_000")
+    edited("io/images.py", "np.save(kept, pixels)", "np.save(kept, pixels, False)")
+    edited("io/shown.py", "LARGE_PIXELS = 60e6", "LARGE_PIXELS = 50e6")
+    assert versions() == before
+
+
+def test_the_present_code_makes_the_views_of_the_banks_version():
+    """After an edit that test_bank.py shows to change no token, add the digest to SAME_VIEWS."""
+    assert digests.views_digest() in shards.SAME_VIEWS
+
+
+def test_the_kept_export_in_8_bits_follows_its_code(edited, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(pretrained, "_export", lambda backbone, folder: None)
+    backbone = Backbone("test_vit.random", 32, int8=True)
+    before = pretrained.cached_export(backbone)
+    edited("backbone/quantised.py", "per_channel=True", "per_channel=False")
+    assert pretrained.cached_export(backbone) != before
 
 
 def test_imports_point_one_way():

@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from PIL import Image
 
 from startover.datasets import hashes, table
 from startover.datasets.classes import Choices
+from startover.datasets.entries import Entry
 from startover.datasets.manifest import build_manifest
 from startover.datasets.names import Finder
+from startover.datasets.relabel import long_tail
 from startover.datasets.split import labelled_half
 from startover.datasets.survey import load, survey
 from startover.errors import UserError
@@ -114,3 +117,37 @@ def test_a_replaced_file_is_noticed_though_its_size_and_mtime_are_the_same(tmp_p
         file.write_text("two")
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert hashes.hash_files([str(file)], cache, "list") != first
+
+
+def test_rows_of_other_splits_are_set_aside_however_they_are_spelt(tmp_path):
+    rows = "a,x,Train", "b,,", "c,x,TEST", "d,y, test set", "e,x,val", "f,,Validation"
+    found = read(tmp_path, "path,label,Split\n" + "\n".join(rows))
+    assert [(each.id, each.split) for each in found] == [
+        ("a", "labelled"),
+        ("b", "unlabelled"),
+        ("e", "validation"),
+    ]
+    tests = table.read(tmp_path / "t.csv").tests
+    assert [(each.id, each.label, each.truth) for each in tests] == [
+        ("c", None, "x"),
+        ("d", None, "y"),
+    ]
+    with pytest.raises(UserError, match="line 2: the split 'fold3' is none of"):
+        read(tmp_path, "path,label,split\na,x,fold3")
+
+
+def test_a_long_tail_falls_geometrically_and_keeps_the_labelled_share():
+    entries = [
+        Entry(
+            f"{name}{n}", "", *(("labelled", name, None) if n % 2 else ("unlabelled", None, name))
+        )
+        for name in "abcde"
+        for n in range(160)
+    ]
+    kept = long_tail(entries, 16, seed=0)
+    sizes = Counter(each.id[0] for each in kept)
+    assert sorted(sizes.values()) == [10, 20, 40, 80, 160]
+    assert Counter(each.label for each in kept if each.label) == {
+        n: s // 2 for n, s in sizes.items()
+    }
+    assert set(kept) == set(long_tail(entries[::-1], 16, 0)) != set(long_tail(entries, 16, 1))

@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+import startover as library
 from startover.cli.summary import summarise
+from startover.clustering.prototypes import classify
 from tests import system
 from tests.workspace import ROOT
 
@@ -74,3 +76,12 @@ def test_a_folder_exports_runs_again_with_its_corrections_and_its_bank_and_is_cl
     assert "MB of banks that no result uses" in startover(old, "clean", FOLDER)
     assert not bank.exists()
     assert "views are new" not in startover(old, "run", "photos")
+
+
+def test_an_earlier_model_gives_its_trained_features_in_embed(old):
+    file, paths = old / "format-1.safetensors", sorted(old.glob("photos/unsorted/*"))
+    features, model = library.embed(paths, weights=file, device="cpu"), library.load(file, "cpu")
+    clusters, confidence = classify(features, model.head[""])
+    expected = pd.read_csv(old / "format-1.csv")
+    assert clusters.tolist() == expected["cluster"].tolist()
+    assert confidence == pytest.approx(expected["confidence"], abs=2e-4)

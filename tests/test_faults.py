@@ -98,7 +98,7 @@ def test_a_step_made_again_by_force_or_by_hand_leaves_nothing_stale(done, tmp_pa
     # The same result again changes nothing. Another one, here from an option given by hand, does.
     work.make("simgcd", "--forcerun", "predict", "--until", "predict")
     assert work.make("simgcd") == {}
-    command = (work.folder / work.steps("predict", method="simgcd")["log"].item()).read_text()
+    command = work.log("predict", method="simgcd")
     pretrained = "--features results/tiny/pretrained/features.parquet"
     other = re.sub(r"--features \S+", pretrained, command.splitlines()[0])
     work.jobs("pretrained/features.parquet")

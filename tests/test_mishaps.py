@@ -1,5 +1,6 @@
 """The Slurm profile on a real Slurm that pre-empts and forgets jobs, and has an old driver."""
 
+import os
 import shlex
 import sys
 
@@ -46,3 +47,15 @@ def test_an_interrupted_job_with_a_new_checkpoint_goes_on_without_a_retry(folder
 def test_a_wrong_build_of_torch_stops_the_run_at_the_first_attempt_with_its_remedy(folder):
     assert attempts(folder, "mismatched") == 1
     assert "make install FAISS=gpu CUDA=12" in (folder / "mismatched.txt").read_text()
+
+
+def test_no_further_job_goes_to_a_node_that_has_failed(folder):
+    excluded = (folder / "stranded/excluded").read_text().split()
+    assert excluded == ["ExcNodeList=(null)", "ExcNodeList=(null)", "ExcNodeList=frail"]
+
+
+def test_squeue_is_asked_for_the_users_jobs_and_ever_less_often(folder):
+    asked = [line.split() for line in (folder / "asked.txt").read_text().splitlines()]
+    assert all(f"--user={os.getuid()}" in words for words in asked)
+    first, second, third, fourth = (float(words[0]) for words in asked[:4])
+    assert fourth - third > 1.1 * (second - first)

@@ -16,7 +16,7 @@ from startover.runs.experiments import EXPERIMENTS, datasets_of
 from startover.runs.facts import Facts
 from startover.runs.settings import check_settings
 from startover.stages import tabulate
-from tests.workspace import JOB, TINY, Workspace, assert_documented
+from tests.workspace import JOB, TINY, Workspace, assert_documented, assert_timm_gives_the_features
 
 ACCURACY = {"all": 1.0, "old": 2.0, "new": 3.0}
 RESULT = ACCURACY | {"std": ACCURACY, "seeds": [0], "settings": {"classes": 9}, "subset": None}
@@ -136,6 +136,10 @@ def test_the_strategies_select_what_they_say(done):
 def test_gcd_holds_the_selected_images_fixed(done, method):
     selected = done.table("selected", method)
     assert len(selected.merge(done.predictions(method), on=["id", "cluster"])) == len(selected) > 0
+
+
+def test_gcds_model_loads_in_timm_as_the_trained_one(done):
+    assert_timm_gives_the_features(done, "gcd/seed-0")
 
 
 def test_the_best_rounds_retraining_is_not_done_twice(done):

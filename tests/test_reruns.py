@@ -70,7 +70,7 @@ def planned(work, method="simgcd_sel"):
     ],
 )
 def test_a_setting_decides_the_steps_that_depend_on_it(work, changes, stages):
-    work.configure(**changes)
+    work.configure(**changes, discover_rounds=1)
     assert planned(work) == stages
 
 

@@ -1,5 +1,6 @@
 """The users' exact command, from the root of a clone, on a real Slurm with fake GPUs."""
 
+import json
 import os
 import re
 import subprocess
@@ -16,13 +17,16 @@ from pandas.testing import assert_frame_equal
 from tests import system
 from tests.workspace import ROOT, TINY, Workspace
 
-SETTINGS = TINY | {"seeds": [0, 1], "baseline_epochs": 50, "rounds": 1}
+SETTINGS = TINY | {"seeds": [0, 1, 2], "baseline_epochs": 50, "round_epochs": 1}
 SETTINGS["datasets"] = {"cub": TINY["datasets"]["tiny"]}
 RESULT = "results/cub/simgcd_sel"
 
 
 def clone(folder):
-    Workspace(folder).populate().own_code(folder)
+    """As CUB, its data has a test split."""
+    work = Workspace(folder).populate()
+    work.own_code(folder)
+    work.write_rows(work.rows().assign(split=["test" if n % 13 == 9 else "" for n in range(67)]))
     defaults = yaml.safe_load((ROOT / "config.yaml").read_text())
     (folder / "config.yaml").write_text(yaml.safe_dump(defaults | SETTINGS))
     return folder
@@ -69,12 +73,13 @@ def jobs(cluster):
 
 def test_a_step_queues_where_it_is_long_and_asks_for_a_gpu_only_if_it_uses_one(cluster):
     jobs = records(cluster / "live-jobs.txt").set_index("rule")
-    assert jobs["TresPerJob"].notna().to_dict() == {"features": True, "count": False}
-    assert jobs["Partition"].to_dict() == {"features": "second", "count": "first"}
+    assert jobs["TresPerJob"].notna().to_dict() == {"pretrained": True, "count": False}
+    assert jobs["Partition"].to_dict() == {"pretrained": "second", "count": "first"}
 
 
-def test_only_the_bank_and_the_trainings_queue_and_each_asks_for_a_gpu(jobs):
-    assert Counter(jobs["rule"]) == {"bank": 2, "baseline": 2, "round": 2, "retrain": 2}
+def test_three_seeds_take_eleven_allocations_and_each_asks_for_a_gpu(jobs):
+    expected = {"centre": 1, "bank": 1, "baseline": 3, "rounds": 3, "retrain": 3}
+    assert Counter(jobs["rule"]) == expected
     assert set(jobs["TresPerJob"]) == {"gres:gpu:1"}
     assert set(jobs["JobState"]) == {"COMPLETED"}
     assert set(jobs["Partition"]) == {"second"}
@@ -83,28 +88,31 @@ def test_only_the_bank_and_the_trainings_queue_and_each_asks_for_a_gpu(jobs):
 
 def test_seeds_run_side_by_side(jobs):
     baselines = jobs.query("rule == 'baseline'")
-    assert baselines["StartTime"].max() < baselines["EndTime"].min()
+    assert baselines["StartTime"].sort_values().iloc[1] < baselines["EndTime"].min()
 
 
 def test_a_requeued_training_resumes(cluster, jobs):
-    assert jobs.query("rule == 'baseline'")["Restarts"].tolist() == ["1", "1"]
-    logs = [log.read_text() for log in cluster.glob("results/cub/simgcd/*/logs/baseline.log")]
-    assert ["resuming after epoch" in log for log in logs] == [True, True]
+    assert jobs.query("rule == 'baseline'")["Restarts"].astype(int).sum() == 1
+    logs = [log.read_text() for log in cluster.glob("results/cub/_steps/**/logs/baseline.log")]
+    assert sorted("resuming after epoch" in log for log in logs) == [False, False, True]
     assert not list(cluster.rglob("checkpoint.safetensors"))
 
 
 def test_the_result_is_that_of_a_local_run(cluster, tmp_path):
     local = clone(tmp_path)
-    run(local, "snakemake", f"{RESULT}/acc.json", "-c1")
+    run(local, "snakemake", f"{RESULT}/acc.json", "-c1", "--config", "seeds=[0]")
     for name in "predictions", "selections", "losses":
         found, expected = (
             pd.read_parquet(f / RESULT / f"{name}.parquet") for f in (cluster, local)
         )
         found, expected = (
-            table.drop(columns="path", errors="ignore") for table in (found, expected)
+            table.drop(columns="path", errors="ignore").query("seed == 0").reset_index(drop=True)
+            for table in (found, expected)
         )
         assert_frame_equal(found, expected, check_exact=True)
-    assert (cluster / RESULT / "acc.json").read_text() == (local / RESULT / "acc.json").read_text()
+    found, expected = (json.loads((f / RESULT / "acc.json").read_text()) for f in (cluster, local))
+    assert found["seeds"][:1] == expected["seeds"]
+    assert found["test"]["seeds"][:1] == expected["test"]["seeds"]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the fake GPUs would be real ones here")

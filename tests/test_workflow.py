@@ -11,11 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import timm
 from pandas.testing import assert_frame_equal
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import startover
 from startover.cli.summary import summarise
 from tests import naive
-from tests.workspace import ROOT, Workspace, assert_documented
+from tests.workspace import ROOT, Workspace, assert_documented, assert_timm_gives_the_features
 
 GATHERING = ["collect", "collect_rounds", "evaluate", "evaluate_selection", "publish"]
 AFTER_ROUNDS = dict.fromkeys(["choose", "retrain", "features", "predict", "pack", *GATHERING], 1)
@@ -91,6 +94,45 @@ def test_the_accuracy_equals_a_search_over_all_matchings(done):
     found = tuple(done.accuracy()[group] for group in ("all", "old", "new"))
     expected = naive.accuracies(clusters.tolist(), hidden.tolist(), {"007", "{six}"})
     assert any(found == pytest.approx(each) for each in expected)
+
+
+@pytest.mark.parametrize("run", ["simgcd/seed-0", "simgcd_sel/gamma-auto/seed-0"])
+def test_a_seeds_model_loads_in_timm_as_the_trained_one(done, run):
+    assert_timm_gives_the_features(done, run)
+
+
+def test_no_trained_file_passes_for_the_untrained_backbone(done):
+    paths = done.table("manifest", ".")["path"].tolist()
+    same = {"backbone": "vit_small_patch16_224.dino", "image_size": 32, "views": 1}
+    for step, name, more in (
+        ("retrain", "model", {}),
+        ("retrain", "block", same),
+        ("round", "model", same),
+    ):
+        file, table = done.step(step) / f"{name}.safetensors", done.step(step) / "features.parquet"
+        found = startover.embed(paths, weights=file, device="cpu", **more)
+        expected = np.stack(pd.read_parquet(table)["feature"])
+        assert np.linalg.norm(found - expected, axis=1).max() < (0.01 if more else 1e-4)
+        if more:
+            with pytest.raises(RuntimeError, match="Missing key"):
+                timm.create_model(same["backbone"], img_size=32, checkpoint_path=file)
+
+
+def test_the_selected_images_are_judged_round_by_round(done):
+    judged, truth = done.table("selection_truth"), done.rows().set_index("path")["truth"]
+    assert_frame_equal(judged[list(done.table("selections"))], done.table("selections"))
+    assert judged["truth"].tolist() == truth[judged["id"]].tolist()
+    for _, cluster in judged.groupby(["round", "cluster"]):
+        assert cluster["right"].sum() == cluster["truth"].value_counts().max()
+    shares = 100 * judged.groupby("round")["right"].mean()
+    assert list(shares) == pytest.approx([each["purity"] for each in done.accuracy()["rounds"]])
+
+
+def test_tensorboard_reads_a_trainings_losses(done):
+    events = EventAccumulator(str(done.step("baseline") / "logs")).Reload().Scalars("loss")
+    losses = done.table("losses").query("stage == 'baseline'")
+    assert [event.step for event in events] == losses["epoch"].tolist()
+    assert [event.value for event in events] == pytest.approx(losses["loss"].tolist())
 
 
 def test_the_retraining_has_the_selected_images_as_labelled(done):
@@ -179,7 +221,7 @@ def test_snakemakes_own_options_work(work):
 
     assert planned("-R", "choose") == AFTER_ROUNDS
     assert planned("--forcerun", f"results/tiny/{ROUND.format('auto', 2)}/scores.parquet") == (
-        dict.fromkeys(["score", "select", "round", "validate"], 1) | AFTER_ROUNDS
+        dict.fromkeys(["score", "select", "round", "validate"], 1) | AFTER_ROUNDS | {"publish": 2}
     )
     omitted = planned("--config", "gamma=0.5", "--omit-from", "retrain")
     assert {"select", "choose"} <= set(omitted)
@@ -219,7 +261,8 @@ def test_scrambled_hidden_labels_change_the_accuracy_and_no_prediction(done, tmp
     scrambled.write_rows(rows.assign(truth=np.random.default_rng(0).permutation(rows["truth"])))
     scrambled.make()
     assert_frame_equal(scrambled.predictions(), done.predictions(), check_exact=True)
-    assert_frame_equal(scrambled.table("selections"), done.table("selections"), check_exact=True)
+    selections = (each.table("selections").drop(columns="path") for each in (scrambled, done))
+    assert_frame_equal(*selections, check_exact=True)
     assert scrambled.accuracy()["all"] != done.accuracy()["all"]
 
 

@@ -135,6 +135,12 @@ class Workspace:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.run(command, check=True, **options).stdout
 
+    def target(self, name, *options):
+        """What a named target, such as `clean`, says."""
+        return self.run(
+            [name if word == "results/" else word for word in self.command("", *options)]
+        )
+
     def make(self, method="simgcd_sel", *options):
         return self.jobs(f"{method}/acc.json", *options)
 
@@ -163,11 +169,34 @@ class Workspace:
         """The folder of the first such step of simgcd_sel."""
         return self.folder / self.steps(stage, number)["folder"].iloc[0]
 
-    def log(self, stage, number=None):
-        return (self.folder / self.steps(stage, number)["log"].iloc[0]).read_text()
+    def log(self, stage, number=None, method="simgcd_sel"):
+        return (self.folder / self.steps(stage, number, method)["log"].iloc[0]).read_text()
 
     def prototypes(self, stage):
         return len(load_file(self.step(stage) / "block.safetensors")["prototypes"])
 
     def shards(self):
         return {p.name: p.stat().st_mtime_ns for p in self.folder.glob("results/_banks/*/*.safe*")}
+
+
+def assert_timm_gives_the_features(work, run):
+    """Of a seed's folder, with timm's own transform and no code of ours."""
+    import timm
+    import torch
+    from safetensors.torch import load_file
+
+    folder = work.folder / "results/tiny" / run
+    model = timm.create_model(TINY["backbone"], pretrained=True, num_classes=0, img_size=32).eval()
+    transform = timm.data.create_transform(32, crop_pct=0.875, interpolation="bicubic")
+    table = pd.read_parquet(folder / "features.parquet")
+    crops = torch.stack(
+        [transform(Image.open(work.photos / i).convert("RGB")) for i in table["id"]]
+    )
+
+    def error():
+        found = torch.nn.functional.normalize(model(crops)).detach().numpy()
+        return np.linalg.norm(found - np.stack(table["feature"]), axis=1).max()
+
+    untrained = error()
+    model.load_state_dict(load_file(folder / "model.safetensors"))
+    assert error() < min(0.01, untrained / 4)

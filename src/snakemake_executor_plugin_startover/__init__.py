@@ -106,7 +106,7 @@ class Executor(slurm.Executor):
             last = self.nodes.get(number)
             if state == "NODE_FAIL" and (nodes or last):
                 self._failed_nodes.add(nodes or last)
-            elif last and last != nodes and state not in ENDED:
+            elif last and last != nodes:
                 states = self._ask(["sinfo", f"--nodes={last}", "--format=%T"], cluster) or []
                 if any(each.startswith(("down", "fail")) for each in states):
                     self._failed_nodes.add(last)

@@ -17,6 +17,21 @@ await test -s preempted/attempts
 srun --partition urgent --exclusive true
 wait $workflow
 
+# A node fails, and Slurm requeues its job, which then needs a retry. Meanwhile each question to squeue is noted.
+mkdir watched
+printf '#!/bin/sh\necho $(date +%%s.%%N) "$@" >>%s/asked.txt\nexec %s "$@"\n' "$PWD" "$(command -v squeue)" >watched/squeue
+chmod +x watched/squeue
+PATH=$PWD/watched:$PATH make stranded/done --default-resources slurm_partition=pair >stranded.txt 2>&1 &
+workflow=$!
+await test -s stranded/attempts
+await awk 'END { exit NR < 4 }' asked.txt 2>/dev/null
+scontrol update NodeName=frail State=DOWN Reason=test
+await grep -q . stranded/waiting 2>/dev/null
+asked=$(wc -l <asked.txt)
+await awk "END { exit NR <= $asked }" asked.txt
+touch stranded/go
+wait $workflow
+
 # Jobs that end and are forgotten between two polls.
 make {succeeding,interrupted}/done --retries 0 --nolock >forgotten.txt 2>&1 &
 workflow=$!

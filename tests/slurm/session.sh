@@ -5,20 +5,18 @@ set -euo pipefail
 snakemake --profile slurm results/cub/simgcd_sel/acc.json &
 workflow=$!
 
-# Pre-empt the baselines once each has a checkpoint.
-for seed in 0 1; do
-    until test -e "results/cub/simgcd/seed-$seed/checkpoint.safetensors"; do
-        kill -0 $workflow
-        sleep 0.1
-    done
-    job=$(scontrol --oneliner show job | grep "Comment=rule_baseline\S*_$seed " | grep -oP '^JobId=\K\d+')
-    scontrol requeue "$job"
+# Pre-empt a baseline once it has a checkpoint.
+until checkpoint=$(find results -path '*/simgcd/*' -name checkpoint.safetensors 2>/dev/null | grep -m1 .); do
+    kill -0 $workflow
+    sleep 0.1
 done
+seed=$(grep -oP 'seed-\K\d+' <<<"$checkpoint")
+scontrol requeue "$(scontrol --oneliner show job | grep "Comment=rule_baseline\S*_$seed " | grep -oP '^JobId=\K\d+')"
 wait $workflow
 scontrol --oneliner show job >jobs.txt
 
 # With live views the features are a long step.
-snakemake --profile slurm results/cub/count.json --config views=live
+snakemake --profile slurm results/cub/views-live/count.json
 scontrol --oneliner show job | grep -vFf jobs.txt >live-jobs.txt
 
 # The fake GPUs are given to a job, but cannot be used.

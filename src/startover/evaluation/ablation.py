@@ -77,7 +77,7 @@ def markdown(table: pd.DataFrame, words: str) -> str:
 
 
 def latex(table: pd.DataFrame, words: str) -> str:
-    """It needs the packages booktabs and graphicx. A table that is wider than the text is shrunk."""
+    """It needs the packages booktabs and graphicx. A table wider than the text is shrunk."""
     grid, names = _grid(table)
     heading, *rows = (" & ".join(map(_escaped, row)) + r" \\" for row in grid)
     lines = [r"% \usepackage{booktabs, graphicx}", r"\begin{table}", r"\centering"]
