@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import startover as library
 from startover.cli.summary import summarise
 from startover.clustering.prototypes import classify
 from tests import system
-from tests.workspace import ROOT
+from tests.workspace import JOB, ROOT
 
 pytestmark = pytest.mark.slow
 FOLDER = "photos-startover"
@@ -29,21 +30,24 @@ def old(tmp_path):
     return tmp_path / "example"
 
 
-def startover(old, *words):
+def startover(old, *words, program="startover"):
     """The folder holds absolute paths, so the command sees it at the place where it was made."""
     system.need(
         "the old folder's place", "mount", "unshare", namespaces=["--mount", "--map-root-user"]
     )
-    command = shlex.join([sys.executable, "-m", "startover", *words])
+    command = shlex.join([sys.executable, "-m", program, *words])
     script = f"mount --bind {shlex.quote(str(old.parent))} /mnt && cd /mnt/example && {command}"
     own = {"HF_HOME": "/mnt/example/hub", "HF_HUB_OFFLINE": "1", "PYTHONPATH": str(ROOT / "src")}
     isolated = ["unshare", "--mount", "--map-root-user", "sh", "-c", script]
     run = subprocess.run(isolated, env=os.environ | own, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    return run.stdout
+    return run.stdout + run.stderr * (program != "startover")
 
 
-@pytest.mark.parametrize(("model", "number"), [("format-1.safetensors", 1), (FOLDER, 2)])
+@pytest.mark.parametrize(
+    ("model", "number"),
+    [("format-1.safetensors", 1), (FOLDER, 2), ("folder-0.5/model.safetensors", 3)],
+)
 def test_a_model_predicts_as_it_did(old, model, number):
     found = pd.read_csv(io.StringIO(startover(old, "predict", model, "photos/unsorted")))
     expected = pd.read_csv(old / f"format-{number}.csv")
@@ -85,3 +89,22 @@ def test_an_earlier_model_gives_its_trained_features_in_embed(old):
     expected = pd.read_csv(old / "format-1.csv")
     assert clusters.tolist() == expected["cluster"].tolist()
     assert confidence == pytest.approx(expected["confidence"], abs=2e-4)
+
+
+def test_the_steps_of_0_5_are_taken_over_and_touch_keeps_their_trainings(old):
+    results, own = (
+        old / "folder-0.5/results/photos",
+        "folder-0.5/.snakemake/startover/settings.json",
+    )
+    words = ["results/photos/discover/model.safetensors", "-s", str(ROOT / "Snakefile"), "-c1"]
+    words += ["-d", "folder-0.5", "--configfile", own]
+    tables = {
+        path: pd.read_parquet(path) for path in results.glob("discover/**/predictions.parquet")
+    }
+    startover(old, *words, "--touch", program="snakemake")
+    jobs = set(re.findall(JOB, startover(old, *words, program="snakemake")))
+    assert "pack" in jobs
+    assert not jobs & {"bank", "pretrained", "group", "adapt"}
+    assert len(tables) == 4
+    for path, table in tables.items():
+        assert_frame_equal(pd.read_parquet(path), table)
