@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pandas as pd
@@ -81,28 +82,47 @@ def test_another_backbone_destroys_nothing_and_cleaning_frees_it(work):
     work.target("clean")
     assert not list(work.folder.glob("results/**/*test_vit*"))
     assert shown(work) == before
-    assert work.make("simgcd") == {}
+    assert set(work.make("simgcd", "--dry-run")) <= {"publish"}
 
 
-def interrupt(work, *options):
-    """Ctrl-C, once the baseline trains."""
-    command = work.command("tiny/simgcd/acc.json", *options)
+def test_results_of_other_labels_are_hidden_until_those_are_back(work):
+    before, rows = work.accuracy("simgcd"), work.rows()
+    work.configure(**SHORT)
+    work.write_rows(rows.assign(label=rows["label"].mask(rows.index == 13, "")))
+    work.make("kmeans")
+    assert work.accuracy("kmeans")["counts"]["labelled"] == 7
+    assert not list(work.folder.glob("results/tiny/simgcd/**/*.*"))
+    work.write_rows(rows)
+    work.make("kmeans")
+    assert work.accuracy("simgcd") == before
+
+
+def test_a_model_that_the_run_would_replace_is_refused_as_weights(work):
+    own = "weights=results/tiny/simgcd/seed-0/model.safetensors"
+    assert "Copy it elsewhere" in work.attempt("tiny/simgcd/acc.json", "--config", own).stdout
+
+
+def interrupt(work, words, *options):
+    """Ctrl-C, once the run says these words. A shell's background jobs would ignore it."""
+    command = ["env", "--default-signal=INT", *work.command("tiny/simgcd/acc.json", *options)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as run:
-        assert any("with a label, on cpu" in line for line in run.stderr)
+        assert any(words in line for line in run.stderr)
+        time.sleep(0.2)  # Snakemake misses one that comes while it starts a job
         os.killpg(run.pid, signal.SIGINT)
         run.stderr.read()
+    assert run.returncode != 0
 
 
 def test_an_interrupted_trial_of_a_setting_or_of_code_loses_nothing(work, tmp_path):
     before = shown(work)
-    interrupt(work, "--config", "baseline_epochs=2000")
+    interrupt(work, "with a label, on cpu", "--config", "baseline_epochs=2000")
     assert shown(work) == before
     assert work.make("simgcd") == {}
 
     work.own_code(tmp_path / "code")
-    edit = "baseline_epochs,", "baseline_epochs * 500,"
+    edit = "baseline_epochs,", "baseline_epochs + 1,"
     work.edit("src/startover/stages/baseline.py", *edit)
-    interrupt(work)
+    interrupt(work, "rule features:")
     work.edit("src/startover/stages/baseline.py", *edit[::-1])
     assert set(work.make("simgcd")) <= {"publish"}
     assert shown(work) == before
@@ -129,18 +149,21 @@ def test_a_grid_shares_its_steps_and_is_one_table_in_three_forms(work):
     work.configure(**work.settings, compare=grid)
     said = work.target("compare")
     assert (said.count("rule baseline:"), said.count("rule bank:")) == (1, 0)
-    table = pd.read_csv(work.folder / "results/_tables/entropy_weight.csv")
+    (file,) = work.folder.glob("results/_tables/entropy_weight-*.csv")
+    table = pd.read_csv(file)
     expected = {"method": ["kmeans", "simgcd", "simgcd"], "entropy_weight": [None, 2, 0.5]}
     assert_frame_equal(table[list(expected)], pd.DataFrame(expected))
-    assert work.make("simgcd/entropy_weight-0.5") == {"publish": 1}
+    assert work.make("simgcd/entropy_weight-0.5") == {"pack": 1, "publish": 1}
     for row, method in enumerate(["kmeans", "simgcd", "simgcd/entropy_weight-0.5"]):
         result = work.accuracy(method)
         figures = [result["all"], result["nmi"], result["test"]["new"]]
         assert list(table.loc[row, ["all", "nmi", "test_new"]]) == pytest.approx(figures, abs=1e-3)
-    latex = (work.folder / "results/_tables/entropy_weight.tex").read_text()
+    latex = file.with_suffix(".tex").read_text()
     assert r"The rows differ in method, entropy\_weight." in latex
     assert f"tiny & simgcd & 0.5 & {table['all'][2]:.1f} &" in latex
-    assert (work.folder / "results/_tables/entropy_weight.md").read_text() in said
+    assert file.with_suffix(".md").read_text() in said
+    work.target("compare", "--config", "compare={methods: [simgcd]}")
+    assert len(list(work.folder.glob("results/_tables/*.csv"))) == 2
 
 
 @pytest.mark.slow

@@ -7,12 +7,12 @@ include: "functions/comparing.smk"
 rule compare:
     """Compare what the setting `compare` lists."""
     input:
-        lambda wildcards: f"{paths.TABLES}/{grid().name}.tex",
+        lambda wildcards: f"{paths.TABLES}/{grid().table(grid_rows())}.tex",
 
 
 rule tabulate_grid:
     input:
-        results=lambda wildcards: list(grid_rows(wildcards.table)),
+        results=grid_results,
         changes=changes("compare", rule="tabulate_grid"),
     output:
         multiext(f"{paths.TABLES}/{{table}}", ".csv", ".md", ".tex"),

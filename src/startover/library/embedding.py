@@ -49,6 +49,11 @@ def embed(
 
         with _all_readable(names, own["image_size"]) as files:
             return PortableNetwork(Path(file), checked(device))(files, views)
+    if file and not own and not (backbone and image_size) and _holds_a_block(file):
+        raise UserError(
+            f"{file} holds only a trained block. Name its backbone and image_size, or take the "
+            "model.safetensors of a seed or a method, which knows them."
+        )
     name = backbone or own.get("name", LIGHT)
     usual = own.get("image_size", LIGHT_SIZE if name == LIGHT else 224)
     size = whole_number(usual if image_size is None else image_size, "image_size", 16, 2048)
@@ -66,6 +71,12 @@ def _of_a_run(file: str | None) -> dict[str, Any]:
         about = read_about(Path(file)) if file else {}
         return {"int8": False} | about if {"cropper", "name"} <= about.keys() else {}
     return {}
+
+
+def _holds_a_block(file: str) -> bool:
+    with suppress(UserError, KeyError, TypeError):
+        return "fingerprint" in read_about(Path(file))
+    return False
 
 
 def _features(chosen: Backbone, files: list[ImageFile], views: int, device: str) -> np.ndarray:

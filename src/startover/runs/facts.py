@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from startover.backbone.shards import bank_name, present_version
@@ -14,7 +15,7 @@ from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import EMBEDDINGS, USERS_LAYOUTS, Survey
 from startover.errors import UserError
 from startover.runs.axes import AXES, UNSTATED
-from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder
+from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder, cluster_memory
 from startover.runs.settings import DatasetSettings, Settings, check_settings
 
 VIEWS_PER_BANK_JOB, MOST_BANK_JOBS = 50_000, 100
@@ -75,6 +76,14 @@ class Facts:
             raise UserError(
                 f"{path} is not all of {layout}: it has {survey.shortfall}. Unpack the download "
                 "again or, to run on a subset, give the dataset another name."
+            )
+        own = [
+            absolute(RESULTS),
+            *[absolute("model.safetensors")] * os.path.exists(cluster_memory(self.name)),
+        ]
+        if self.weights and any(Path(absolute(self.weights)).is_relative_to(each) for each in own):
+            raise UserError(
+                f"weights names {self.weights}, which a run may replace. Copy it elsewhere first."
             )
         if not survey.unlabelled:
             advice = "Leave the label of some empty"

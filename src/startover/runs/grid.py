@@ -3,11 +3,12 @@
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
 from startover.errors import UserError, suggest
+from startover.io.files import digest
 from startover.runs.axes import AXES, UNSTATED, deciding, spelt
 from startover.runs.experiments import datasets_of
 from startover.runs.facts import Facts
@@ -18,10 +19,15 @@ PLURALS = {"dataset": "datasets", "method": "methods"}
 
 
 class Grid(NamedTuple):
-    name: str  # of its files
+    name: str  # of its files; empty if none was given
     datasets: list[str]
     methods: list[str]
     axes: dict[str, list[Any]]
+
+    def table(self, files: Iterable[str]) -> str:
+        """Unless it is given, the name has the rows' `files`, so that no table replaces another."""
+        varied = "+".join(key for key, values in self.axes.items() if values[1:]) or "methods"
+        return self.name or f"{varied}-{digest(sorted(files))[:6]}"
 
     def rows(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
         for dataset, method, *values in product(self.datasets, self.methods, *self.axes.values()):
@@ -31,14 +37,11 @@ class Grid(NamedTuple):
 def grid_of(settings: Settings) -> Grid:
     keys = {key: str(key).strip().lower() for key in settings.compare}
     typed = {PLURALS.get(keys[key], keys[key]): value for key, value in settings.compare.items()}
-    name = typed.pop("name", None)
+    name = str(typed.pop("name", None) or "")
     lists = {key: _listed(key, typed) for key in typed}
     datasets = [str(each) for each in lists.pop("datasets", datasets_of("gammas", settings))]
     methods = [str(each).lower() for each in lists.pop("methods", ["simgcd", "simgcd_sel"])]
-    name = (
-        "+".join(key for key in lists if lists[key][1:]) or "methods" if name is None else str(name)
-    )
-    if not re.fullmatch(r"\w[\w+-]{0,200}", name):
+    if not re.fullmatch(r"(\w[\w+-]{0,200})?", name):
         raise UserError(f"compare.name must be made of letters, digits, _ and -, not {name!r}.")
     if (rows := math.prod(map(len, (datasets, methods, *lists.values())))) > MOST_ROWS:
         raise UserError(f"compare has {rows:,} rows, and {MOST_ROWS:,} is the limit.")

@@ -46,7 +46,10 @@ def _store(facts: Facts, found: list[Path]) -> None:
             _link(record["log"], log_file)
         sizes = {files[file].name: record["files"][file.name] for file in files}
         inputs = {moved.get(file, file): id_ for file, id_ in record["inputs"].items()}
-        records.save(record | {"log": log_file, "files": sizes, "inputs": inputs})
+        earlier = [*records.history(map(Path, record["inputs"])), record]
+        data = records.data_behind(each["settings"] for each in earlier)
+        data.pop("truth", None)  # its fingerprint is now taken otherwise
+        records.save(record | {"log": log_file, "files": sizes, "inputs": inputs, "data": data})
     shown = {path: moved[path] for path in moved if places.parse(path).plain[:5] != "bank/"}
     for path in filter(showing.is_copy, list(shown)):
         fixed = Path(*Path(path).parts[:3], os.path.basename(path))

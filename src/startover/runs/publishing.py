@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from startover.errors import UserError, suggest
-from startover.runs import places, showing
-from startover.runs.axes import baseline_of
+from startover.runs import places, records, showing
+from startover.runs.axes import AXES, baseline_of
 from startover.runs.facts import Facts
 from startover.runs.migration import migrate
 from startover.runs.paths import ALL_SEEDS, RESULTS, cluster_memory
@@ -30,11 +31,12 @@ class Publication:
     """What one job does in a dataset's folder. Both tables give stored paths for shown ones."""
 
     dataset: str
-    axes: dict[str, Any]  # the configured ones
+    axes: dict[str, Any]  # the configured ones, and the fingerprints of the data
     originals: list[str]  # which the job waits for
     files: dict[str, str]
     strays: dict[str, str] = field(default_factory=dict)  # to remove unless they show that
     replaced: dict[str, str] = field(default_factory=dict)  # to hide if they still show that
+    stale: dict[str, str] = field(default_factory=dict)  # to hide if their step still has this id
 
     def outputs(self) -> list[str]:
         """Snakemake touches them in this order. A model's time is also that of its original."""
@@ -109,18 +111,17 @@ class Publisher:
         """Of just this file, which is checked."""
         (facts, place), original = self._request(path), self.original(path)
         method = place.method
+        for typed in re.findall(r"/([a-z_]+)-[^/]*(?=/)", f"/{place.plain.partition('/')[2]}"):
+            if typed not in ("seed", "round", "all", "centre", "other", "test"):
+                raise UserError(f"{path}: '{typed}' is no axis. {suggest(typed, list(AXES))}")
         if showing.is_copy(path) and os.path.basename(path) not in files_of(facts, method):
             choices = [f"{method}/{name}" for name in files_of(facts, method)]
             typed = f"{method}/{os.path.basename(path)}"
             raise UserError(f"The workflow makes no file '{typed}'. {suggest(typed, choices)}")
         if not self.plan.maker(original):
-            raise UserError(
-                f"The workflow makes no file '{path}'. docs/outputs.md lists the files, and the "
-                "settings that a path may name."
-            )
-        axes = self.project.facts(place.dataset).axes
-        found = Publication(place.dataset, axes, [original], {path: original})
-        found.replaced = self._of_other_settings(place.dataset)[0]
+            raise UserError(f"The workflow makes no file '{path}'. docs/outputs.md lists them.")
+        found = Publication(place.dataset, self._axes(place.dataset), [original], {path: original})
+        found.replaced, found.stale, _ = self._of_others(place.dataset)
         return found
 
     def together(self, paths: Iterable[str]) -> list[Publication]:
@@ -133,11 +134,13 @@ class Publisher:
             publication.files |= {p: o for p, o in wanted.items() if p not in taken}
             taken |= wanted.keys()
         for publication in found.values():
-            returning = self._of_other_settings(publication.dataset)[1]
+            returning = self._of_others(publication.dataset)[2]
             publication.files |= {p: o for p, o in returning.items() if p not in taken}
             taken |= returning.keys()
         for publication in found.values():
-            publication.strays = {p: o for p, o in publication.strays.items() if p not in taken}
+            for others in publication.strays, publication.stale:
+                for path in others.keys() & taken:
+                    del others[path]
         return list(found.values())
 
     def _companions(self, path: str, publication: Publication) -> dict[str, str]:
@@ -188,16 +191,32 @@ class Publisher:
         optional += _without_truth(facts)
         return [n for n in files_of(facts, method) if n == name or n not in optional]
 
-    def _of_other_settings(self, dataset: str) -> tuple[dict[str, str], dict[str, str]]:
-        """The shown files that the present settings replace, and those that they bring back."""
+    def _axes(self, dataset: str) -> dict[str, Any]:
+        facts = self.project.facts(dataset)
+        return facts.axes | {"data": records.data_behind([{"data": facts.survey.fingerprints}])}
+
+    def _of_others(self, dataset: str) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+        """The shown files of other settings, those of other data, and the files that come back."""
         ledger = showing.read_ledger(dataset)
-        if ledger["axes"] == self.project.facts(dataset).axes:
-            return {}, {}
+        if ledger["axes"] == self._axes(dataset):
+            return {}, {}, {}
         shown = {path: was for path, was in ledger["shown"].items() if os.path.lexists(path)}
         now = {path: self._possible(path) for path in [*shown, *ledger["hidden"]]}
+        stale = {path: id_ for path in now if now[path] and (id_ := self._stale(path, now[path]))}
         changed = {path: original for path, original in now.items() if original != shown.get(path)}
         replaced = {path: shown[path] for path in changed if path in shown}
-        return replaced, {path: each for path, each in changed.items() if os.path.exists(each)}
+        back = {
+            path: each
+            for path, each in changed.items()
+            if os.path.exists(each) and path not in stale
+        }
+        return replaced, {path: stale[path] for path in stale.keys() & shown.keys()}, back
+
+    def _stale(self, path: str, original: str) -> str | None:
+        """The id of the stored file's step, if that had other images or labels."""
+        record = records.maker(Path(original)) or {}
+        present = self._request(path)[0].survey.fingerprints
+        return None if record.get("data", {}).items() <= present.items() else record["id"]
 
     def _possible(self, path: str) -> str:
         """Empty for a path that the present settings cannot have, such as that of a later round."""

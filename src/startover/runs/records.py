@@ -17,6 +17,7 @@ from startover.io.files import digest, file_hash, read_json, write_json
 LOGS = "logs"
 OTHER_INPUTS = "its inputs changed"
 COARSEST_CLOCK = 2  # seconds, of a file system
+DATA_PARTS = ("images", "tests", "labels", "truth")
 Record = dict[str, Any]
 
 
@@ -45,6 +46,7 @@ def write(log: Path, record: Record, inputs: Iterable[Path], outputs: Iterable[P
         "log": log,
         "inputs": {file: made.get("id") for file, made in before.items()},
     }
+    record["data"] = data_behind([*before.values(), record["settings"]])
     record["files"] = {file.name: file.stat().st_size for file in outputs}
     # Other code that makes the same files changes nothing for the later steps. An empty file marks
     # what is stored elsewhere, and stands for that by what it was made from.
@@ -54,6 +56,12 @@ def write(log: Path, record: Record, inputs: Iterable[Path], outputs: Iterable[P
     record["time"] = max(time.time(), *(made.get("time", 0) + 0.01 for made in before.values()), 0)
     save(record)
     return record
+
+
+def data_behind(sources: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The fingerprints of the images and labels in these records or settings."""
+    found = {part: value for each in sources for part, value in each.get("data", {}).items()}
+    return {part: found[part] for part in DATA_PARTS if part in found}
 
 
 def save(record: Record, path: Path | None = None) -> None:

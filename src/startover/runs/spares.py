@@ -39,10 +39,19 @@ def find(log: Path) -> Record | None:
     return record | {"log": log} if record and not records.damaged(record, folder) else None
 
 
-def restore(record: Record) -> None:
+def restore(record: Record, present: Record | None = None) -> None:
+    """The files of the `present` record become the spares."""
+    folder = _folder(record["log"])
+    if present:
+        shutil.rmtree(aside := folder.with_suffix(".aside"), ignore_errors=True)
+        folder = folder.rename(aside)
+        keep(present)
+    record["log"].with_suffix(".json").unlink(missing_ok=True)  # it must not vouch for a mixture
     for file in records.files(record):
         with atomic(file) as temporary:
-            temporary.hardlink_to(_folder(record["log"]) / file.name)
+            temporary.hardlink_to(folder / file.name)
+    if present:
+        shutil.rmtree(folder)
     records.save({key: value for key, value in record.items() if key != "of_this_run"})
 
 

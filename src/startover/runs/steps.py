@@ -70,10 +70,11 @@ class Plan:
 
     def _is_current(self, step: Step, accepting: bool) -> bool:
         record = records.load(step.log)
-        if not record or records.damaged(record):
+        whole = record if record and not records.damaged(record) else None
+        if not whole or _difference(whole, step, accepting):
             spare = spares.find(step.log)
             if spare and not _difference(spare, step, accepting):
-                spares.restore(spare)
+                spares.restore(spare, whole)
                 record = records.load(step.log)
         if not record:
             return False
@@ -86,6 +87,7 @@ class Plan:
             made_by, code = record.get("made_by", record["code"]), code_digest(step.stage)
             records.save(record | {"code": code, "settings": step.settings, "made_by": made_by})
             self.accepted.append(step)
+            _explain(f"{step.stage} is accepted, though its code has changed.")
         return True
 
     def to_run(self) -> list[Step]:
@@ -99,7 +101,7 @@ class Plan:
         return list(running | {step: None for step in needed if not step.outputs[0].exists()})
 
     def keep_spares(self) -> None:
-        for record in filter(None, (records.load(step.log) for step in self.outdated)):
+        for record in filter(None, (records.load(step.log) for step in self.to_run())):
             if not records.damaged(record):
                 spares.keep(record)
 

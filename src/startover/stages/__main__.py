@@ -30,6 +30,7 @@ from startover.runtime.gpus import SUBMITTED
 from startover.runtime.progress import log, log_to
 
 STARTED = time.monotonic()
+GROUPED = ("score", "select", "round", "adapt")
 PLAIN: dict[str, Any] = {
     "default_parameter": Parameter(consume_multiple=True, negative=()),
     "version_flags": [],
@@ -75,8 +76,7 @@ def launch(
         record |= {"seconds": time.monotonic() - STARTED, "peak_memory_mb": peak_memory_mb()}
     record.pop("of_this_run", None)
     record = records.write(log_file, record, inputs, [folder / n for n in given.get("makes", [])])
-    spares.release(log_file)
-    if SUBMITTED in os.environ:  # a later step of its group may fail
+    if SUBMITTED in os.environ and stage in GROUPED:  # a later step of its group may fail
         spares.keep(record | {"of_this_run": True})
     (folder / CHECKPOINT).unlink(missing_ok=True)
     log.info(f"done in {time.monotonic() - STARTED:.1f} s")

@@ -1,10 +1,10 @@
-"""Show stored files at a dataset's own paths, and hide those of other settings there."""
+"""Show stored files at a dataset's own paths, and hide those of other settings or data."""
 
 import os
 from pathlib import Path
 
 from startover.io.files import read_json
-from startover.runs import showing
+from startover.runs import records, showing
 from startover.runtime.progress import log
 
 
@@ -17,9 +17,14 @@ def run(*, out: Path, described: str) -> None:
             showing.show(path, original)
         shown |= files
         # A copy whose original is gone may be all that is left of a result.
+        stale = {
+            p: shown[p]
+            for p, id_ in job["stale"].items()
+            if p in shown and _is_stale(p, shown[p], id_)
+        }
         hidden = [
             path
-            for path, original in job["replaced"].items()
+            for path, original in (stale | job["replaced"]).items()
             if shown.get(path) == original and path not in files
             if os.path.exists(original) or os.path.islink(path)
         ]
@@ -32,6 +37,12 @@ def run(*, out: Path, described: str) -> None:
         ledger["axes"] = job["axes"]
     if results := sorted({os.path.dirname(path) for path in hidden if showing.is_copy(path)}):
         log.warning(
-            f"Other settings made the results in {', '.join(results)}, so those are hidden. They "
-            f"stay in {out}, and come back with their settings."
+            f"Other settings or data made the results in {', '.join(results)}, so those are "
+            f"hidden. They stay in {out}, and come back with their settings and data."
         )
+
+
+def _is_stale(path: str, original: str, planned_id: str) -> bool:
+    """This run may have made it again."""
+    record = records.maker(Path(original)) or {}
+    return record.get("id") == planned_id or not showing.shows(path, original)

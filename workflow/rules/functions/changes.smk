@@ -91,7 +91,9 @@ plan = Plan(maker)
 
 
 def say_cost():
-    if text := cost.describe(project, plan.to_run()):
+    if workflow.touch:
+        log.warning("The jobs below do not run. A later run makes those that were not accepted.")
+    elif text := cost.describe(project, plan.to_run()):
         log.info(text)
 
 

@@ -9,13 +9,8 @@ def grid():
     return grid_of(project.settings)
 
 
-@stop_on_mistake()
-def grid_rows(table):
+def grid_rows():
     """By their files. A method has one row for all values of a setting that it does not use."""
-    if table != grid().name:
-        raise UserError(
-            f"The setting `compare` describes the table '{grid().name}', not '{table}'."
-        )
     rows = {}
     for name, method, changed in grid().rows():
         facts, file = result_of(name, method, changed)
@@ -23,5 +18,13 @@ def grid_rows(table):
     return rows
 
 
+@stop_on_mistake()
+def grid_results(wildcards):
+    rows = grid_rows()
+    if (name := grid().table(rows)) != wildcards.table:
+        raise UserError(f"The setting `compare` describes the table {name}, not {wildcards.table}.")
+    return list(rows)
+
+
 def grid_look(wildcards):
-    return {"rows": list(grid_rows(wildcards.table).values()), "usual": usual_settings()}
+    return {"rows": list(grid_rows().values()), "usual": usual_settings()}
