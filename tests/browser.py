@@ -26,7 +26,8 @@ def opened(path, width=1280, height=900):
                 request.url.startswith((address, "data:")) or problems.append(request.url)
             ),
         )
-        page.on("console", lambda message: problems.append(message.text))
+        # The server refuses with 409 where the page is to ask or to say why.
+        page.on("console", lambda said: "409" in said.text or problems.append(said.text))
         page.on("dialog", problems.append)
         page.on("pageerror", problems.append)
         page.goto(address)

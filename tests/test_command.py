@@ -179,7 +179,8 @@ def test_exports_stay_in_their_folder_and_replace_nothing_of_the_users(user):
     links = [path for path in (user.out / "sorted").glob("*/*") if path.is_symlink()]
     assert sorted(str(link.resolve()) for link in links) == sorted(user.predictions()["path"])
     links[0].rename(links[-1].with_name("moved by hand"))
-    assert "would replace" in user("export", OUT, fails=True)
+    assert "would replace" in user("export", OUT, f"{OUT}/sorted", fails=True)
+    assert "sorted-2" in user("export", OUT)
     user("export", OUT, "copies", "--copy")
     assert (
         sum(p.is_file() and not p.is_symlink() for p in (user.folder / "copies").glob("*/*")) == 67
@@ -293,7 +294,7 @@ def test_ending_the_command_ends_its_workflow(user):
         (["nowhere"], "There is no folder or file"),
         (["my photos", "--out", "my photos/007/results"], "lies among your images"),
         (["my photos", "--out", "."], "holds other files"),
-        (["my photos/a", "--out", "other", "--config", "device=cpu"], "has no unlabelled image"),
+        (["my photos/a", "--out", "other", "--method", "simgcd"], "has no unlabelled image"),
         (["my photos/a", "--out", OUT], "has the results for"),
         (["my photos", "--classes", "many"], "classes must be"),
         (["my photos", "--method", "magic"], "method must be discover, "),

@@ -1,5 +1,7 @@
 """Corrections stay with their photos, show at once, can be undone, and are never overwritten."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +12,9 @@ from PIL import Image
 from startover.cli.main import main
 from startover.cli.run import _settings
 from startover.clustering.numbering import renumber
-from startover.curation.folder import RunFolder
-from startover.curation.result import Result
+from startover.curation.curated import Curated
+from startover.curation.folder import OBEYED, RunFolder
+from startover.datasets.log import is_unnamed
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
 from startover.io.files import write_json
@@ -47,7 +50,7 @@ def out(tmp_path, monkeypatch):
     write_json(result / "numbers.json", {"numbers": [0, 1, 2, 3]})
     write_json(result.parent / "cluster-numbers.json", {"classes": {}, "unused": 4})
     write_embeddings(result / "embeddings.parquet", manifest, np.eye(4, dtype="f4")[clusters])
-    Result(out).replace(result, load("folders", dataset["path"], tmp_path))
+    Curated(out).end_run(result, load("folders", dataset["path"], tmp_path), [], 0, again=False)
     return out
 
 
@@ -60,13 +63,14 @@ def shown(out):
 
 
 def dataset(out):
-    corrections = str(out / "corrections.csv")
-    return labels(load("folders", str(out.parent / "photos"), out, corrections=corrections))
+    Curated(out).begin_run()
+    return labels(load("folders", str(out.parent / "photos"), out, corrections=str(out / OBEYED)))
 
 
 def next_run(out):
-    """The labels that the next run would train on."""
-    return {id_: label for id_, label in dataset(out).items() if label and id_ not in KNOWN}
+    """The names that the next run would train on."""
+    named = {id_: label for id_, label in dataset(out).items() if label and not is_unnamed(label)}
+    return {id_: label for id_, label in named.items() if id_ not in KNOWN}
 
 
 def test_a_correction_follows_its_photo_and_passes_to_no_other(out):
@@ -95,9 +99,9 @@ def test_a_typed_or_copied_row_is_tied_to_the_photo_of_the_last_result(out):
 
 
 def test_corrections_show_at_once_and_are_undone_one_by_one(out):
-    first = shown(out)
+    first = shown(out).drop(columns="check")
     startover("label", "Cardinal", DUCKS[4])
-    second = shown(out)
+    second = shown(out).drop(columns="check")
     startover("name", "2", "ducks")
     startover("name", "2", "geese")
     startover("label", "owl", CROWS[1], KNOWN[0])
@@ -124,9 +128,9 @@ def test_corrections_show_at_once_and_are_undone_one_by_one(out):
     startover("undo")
     assert shown(out).loc[DUCKS[1], "label"] == "ducks"
     startover("undo")
-    assert shown(out).equals(second)
+    assert shown(out)[list(second)].equals(second)
     startover("undo")
-    assert shown(out).equals(first)
+    assert shown(out)[list(first)].equals(first)
     with pytest.raises(SystemExit, match="nothing to undo"):
         startover("undo")
 
@@ -256,3 +260,28 @@ def test_a_restored_photo_has_the_label_that_it_had(out):
     with (out / "corrections.csv").open("a") as file:
         file.writelines(f"{name},,restored,,\n" for name in (KNOWN[0], *DUCKS[:2]))
     assert dataset(out) == before
+
+
+def test_an_exclusion_is_of_one_file_and_passes_to_no_identical_copy(out):
+    photos, file = out.parent / "photos", out / "results/photos/last.parquet"
+    shutil.copy(photos / KNOWN[0], photos / CROWS[4])
+    last = pd.read_parquet(file)
+    last.loc[last["id"] == CROWS[4], "hash"] = last.set_index("id")["hash"][KNOWN[0]]
+    last.to_parquet(file)
+    startover("exclude", f"photos/{CROWS[4]}")
+    assert list(shown(out).query("split == 'excluded'").index) == [CROWS[4]]
+    (photos / CROWS[4]).rename(photos / "unsorted/renamed.png")
+    assert set(dataset(out)) == {*KNOWN, *DUCKS, *CROWS[:4]}
+    (photos / "unsorted/renamed.png").unlink()
+    assert set(dataset(out)) == {*KNOWN, *DUCKS, *CROWS[:4]}
+    assert load("folders", str(photos), out, corrections=str(out / OBEYED)).skipped == []
+
+
+def test_litter_a_deleted_link_or_a_killed_copy_blocks_no_export(out):
+    startover("export")
+    (out / "sorted/007/a.png").unlink()
+    (out / "sorted/007/Thumbs.db").touch()
+    (out.parent / "copies/.export-killed/new").mkdir(parents=True)
+    startover("export", "out/sorted")
+    startover("export", "copies", "--copy")
+    assert len(list(out.glob("sorted/*/*"))) == len(list(out.parent.glob("copies/*/*"))) == 14

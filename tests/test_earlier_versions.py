@@ -16,6 +16,7 @@ from pandas.testing import assert_frame_equal
 import startover as library
 from startover.cli.summary import summarise
 from startover.clustering.prototypes import classify
+from startover.curation.curated import Curated
 from tests import system
 from tests.workspace import JOB, ROOT
 
@@ -108,3 +109,22 @@ def test_the_steps_of_0_5_are_taken_over_and_touch_keeps_their_trainings(old):
     assert len(tables) == 4
     for path, table in tables.items():
         assert_frame_equal(pd.read_parquet(path), table)
+
+
+def test_a_folder_of_0_5_keeps_its_corrections_and_numbers(old):
+    folder, columns = old / "folder-0.5", ["id", "cluster", "label", "split", "source"]
+    expected = pd.read_parquet(folder / "predictions.parquet")[columns]
+    files = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    assert_frame_equal(Curated(folder).look().table[columns], expected)
+    assert files == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+    typed = (folder / "predictions.csv").read_text().replace("4-8.png,4,,", "4-8.png,4,four,")
+    (folder / "predictions.csv").write_text(typed)
+    assert "Took back: Put 1 image into 'four', as typed" in startover(old, "undo", "folder-0.5")
+    assert "'six', with 10 images, is now called '6'" in startover(old, "undo", "folder-0.5")
+    startover(old, "redo", "folder-0.5")
+    assert "The run moved" in startover(old, "run", "photos", "--out", "folder-0.5")
+    said = expected.dropna(subset="source")
+    assert_frame_equal(
+        said[["id"]].merge(Curated(folder).look().table[columns]), said.reset_index(drop=True)
+    )

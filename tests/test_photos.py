@@ -144,7 +144,7 @@ def test_corrections_replace_labels_and_a_doubtful_one_is_refused(tmp_path):
 
     found = corrected("Path;Label\ncat/a.png;\np/c.png;x\np/c.png;NA\nd.png;'=1\nmoved.png;x\n")
     assert labels(found) == {"c.png": "NA", "cat/a.png": None, "cat/b.png": "cat", "d.png": "=1"}
-    assert found.skipped == [("moved.png", "line 6 of fix.csv names no image of the dataset")]
+    assert found.skipped == [("moved.png", "fix.csv names it, but the dataset has no such image")]
     hidden = corrected("path,label\nc.png,dog\nd.png,dog\n", hide=0.5)
     assert len(list(filter(None, labels(hidden).values()))) == 1
     assert labels(corrected("path,label\nc.png,Cat\n"))["c.png"] == "cat"

@@ -20,6 +20,7 @@ from sklearn.datasets import load_digits
 
 import startover
 from startover.clustering.arrays import unit
+from startover.datasets.log import read_log
 from startover.review import guard
 from tests import browser
 from tests.test_clustering import planted
@@ -70,7 +71,7 @@ def done(tmp_path_factory):
 
 @pytest.fixture
 def out(done, tmp_path):
-    return shutil.copytree(done / "own-startover", tmp_path / "out")
+    return shutil.copytree(done / "own-startover", tmp_path / "out", symlinks=True)
 
 
 @contextmanager
@@ -81,6 +82,11 @@ def serving(out):
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
             server.kill()
+
+
+def logged(out):
+    """How many things the person has said."""
+    return sum(not action.follows for action in read_log(out / "corrections.jsonl"))
 
 
 class Page:
@@ -103,7 +109,7 @@ class Page:
         self.page.locator("aside").get_by_title(title, exact=True).click()
 
     def do(self, key, name=None):
-        with self.page.expect_response("**/api/act") as answer:
+        with self.page.expect_response(re.compile("api/(act|split)")) as answer:
             self.page.keyboard.press(key)
             if name:
                 self.page.locator("#picker input").fill(name)
@@ -166,18 +172,18 @@ def test_a_curator_sees_everything_and_corrects_it(out):
         size = page.sizes()[second]
         page.do("m", "coffee")  # one answer names the last unnamed cluster
         assert (page.sizes()["coffee"], second in page.sizes()) == (size, False)
-        expect(tab.locator("#status")).to_contain_text(f"{size - 1} other images moved too")
+        expect(tab.locator("#status")).to_contain_text(f"{size - 1} other images followed")
         expect(tab.locator("#question .answers")).to_be_visible()
         asked, lines = (
             tab.inner_text("#question figcaption").split()[0],
-            (out / "corrections.csv").read_text(),
+            logged(out),
         )
         with tab.expect_response("**/api/act"):
             tab.evaluate(
                 "for (const key of '12') dispatchEvent(new KeyboardEvent('keydown', {key}))"
             )
         page.settle()
-        assert (out / "corrections.csv").read_text().count("\n") == lines.count("\n") + 1
+        assert logged(out) == lines + 1
         page.do("u")
         expect(tab.locator("#question figcaption").first).to_contain_text(asked)
         ended = page.sizes()
@@ -203,13 +209,20 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
         wanted = {"cow's milk": 41, "oat": 20, "Excluded": 1}
         assert page.sizes().items() >= wanted.items()
         command(out, "export", ".", "features.parquet")
-        settings = (out / "settings.yaml").read_text()
-        (out / "settings.yaml").write_text(settings.replace("classes: '4'", "classes: auto"))
         tab.click("#retrain")
+        expect(tab.locator("#asking input")).to_have_value("5")  # the split has added one
+        tab.keyboard.press("Enter")
         expect(tab.locator("#status")).to_contain_text("Expect about", timeout=60_000)
         page.open("tea")
         page.do("n", "green tea")  # while the run is being planned
-        expect(tab.locator("#status")).to_contain_text("has learnt", timeout=120_000)
+        page.tiles.nth(3).click()
+        chosen = tab.locator('.tile[aria-selected="true"]')
+        image = chosen.get_attribute("title")
+        tab.keyboard.press("m")
+        expect(tab.locator("#status")).to_contain_text("The run moved", timeout=120_000)
+        assert chosen.get_attribute("title") == image
+        page.do("Shift", "one more")  # in the dialog, which is still open
+        assert page.sizes()["one more"] == 1
         tab.reload()
         assert Page(tab).sizes().items() >= wanted.items()
         assert "green tea" in page.sizes()
@@ -218,7 +231,84 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
     assert set(predicted[[f"images/{row}.png" for row in OAT]]) == {"oat"}
 
 
+def test_the_page_acts_on_no_more_than_was_meant(out):
+    with serving(out) as address, browser.opened(address) as tab:
+        page, status = Page(tab), tab.locator("#status")
+        page.open("milk")
+        page.tiles.first.click()
+        tab.dblclick("#exclude", delay=150)
+        expect(status).to_have_text("Excluded 1 image.")
+        page.settle()
+        assert (page.sizes()["Excluded"], tab.locator("dialog[open]").count()) == (1, 0)
+        tab.click("#exclude")
+        expect(tab.locator("#asking")).to_contain_text("Exclude 60 images?")
+        tab.keyboard.press("Enter")  # which cancels
+
+        page.do("v")
+        expect(tab.locator("#about")).to_contain_text("all checked")
+        with tab.expect_response("**/api/act"):
+            tab.keyboard.down("Control")
+            for _ in range(5):
+                tab.keyboard.down("z")
+            tab.keyboard.up("z")
+            tab.keyboard.up("Control")
+        expect(tab.locator("#redo")).to_be_enabled()
+        assert page.sizes()["Excluded"] == 1
+        page.do("Control+Shift+Z")
+        expect(tab.locator("#about")).to_contain_text("all checked")
+
+        command(out, "rename", ".", "milk", "whole milk")
+        expect(tab.locator("#title")).to_have_text("whole milk")
+        tab.keyboard.press("u")
+        expect(tab.locator("#asking")).to_contain_text("in another tab or by a command")
+        tab.keyboard.press("Escape")
+
+        held = []
+        tab.route("**/api/split", lambda route: held.append(route))
+        with tab.expect_request("**/api/split"):
+            tab.keyboard.press("s")
+        page.open(NASTY)
+        with tab.expect_response("**/api/split"):
+            held[0].continue_()
+        expect(status).to_have_text("")
+        expect(tab.locator("#chosen")).to_be_hidden()
+
+        tab.select_option("#order", "doubtful")
+        order = page.tiles.evaluate_all("all => all.map(tile => tile.title)")
+        page.tiles.first.dblclick()
+        for image in order[:3]:
+            expect(tab.locator("#enlarged figcaption").first).to_contain_text(f"{image} ·")
+            page.do("1")
+        expect(tab.locator("#enlarged output")).to_have_text("Confirmed 1 image.")
+        tab.keyboard.press("Escape")
+
+        page.tiles.first.click()
+        tab.keyboard.press("m")
+        tab.locator("#picker input").fill("whole mikl")
+        tab.keyboard.press("Enter")
+        tab.get_by_text("Yes, whole milk").click()
+        expect(status).to_have_text("Put 1 image into 'whole milk'.")
+
+        for width in 720, 390:
+            tab.set_viewport_size({"width": width, "height": 800})
+            for _ in range(2):
+                for button in tab.locator("nav button:visible, #actions button:visible").all():
+                    expect(button).to_be_in_viewport(ratio=1)
+                page.tiles.first.click()
+        tab.set_viewport_size({"width": 1280, "height": 900})
+
+        page.open("Questions")
+        asked = set()
+        for _ in range(33):
+            caption = tab.locator("#question figcaption").first
+            asked.add(text := caption.inner_text())
+            tab.keyboard.press("ArrowRight")
+            expect(caption).not_to_have_text(text)
+        assert len(asked) == 33
+
+
 def test_only_the_page_itself_is_served_and_only_the_runs_images(out):
+    files = {path: path.stat().st_mtime_ns for path in out.rglob("*.*")}
     with serving(out) as address:
 
         def status(path, body=None, **headers):
@@ -231,19 +321,20 @@ def test_only_the_page_itself_is_served_and_only_the_runs_images(out):
             return status.last.status
 
         assert status("/api/state", Host="localhost:9") == 200  # as through a tunnel
-        run = json.load(status.last)["generation"]
-        action = {"kind": "exclude", "generation": run, "images": [0]}
+        run = (state := json.load(status.last))["generation"]
+        action = {"kind": "exclude", "images": {"images/0.png": state["cluster"][0]}}
         assert status("/", Host="example.org") == 403
         assert status(f"/api/{run}/1/small", Sec_Fetch_Site="cross-site") == 403
         assert status("/api/act", action, Origin="http://127.0.0.1:9") == 403
         assert status("/api/act", action, Content_Type="text/plain") == 403
         assert status(f"/api/{run}/188/large") == status("/static/../app.py") == 404
         assert status("/api/act", action | {"images": [-1]}) == 400
-        assert status("/api/act", action | {"generation": "1"}) == 409
-        assert status("/api/act", action | {"kind": "label", "name": "a\nb"}) == 409
-        assert (out / "corrections.csv").read_text() == "path,label\n"
+        assert status("/api/act", action | {"images": {"images/0.png": 99}}) == 409
+        assert status("/api/act", action | {"kind": "move", "name": "a\nb"}) == 409
+        assert status("/predictions.csv") == 200
+        assert files == {path: path.stat().st_mtime_ns for path in out.rglob("*.*")}
         assert status("/api/act", action) == 200
-        assert "excluded" in (out / "corrections.csv").read_text()
+        assert logged(out) == 1
 
 
 def test_the_owner_of_a_connection_is_known():

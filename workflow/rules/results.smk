@@ -197,6 +197,9 @@ rule number:
     input:
         labels=LABELS,
         predictions=predictions_of_seed,
+        estimate=lambda wildcards: (
+            [] if wildcards.method == "discover_first" else estimate(wildcards)
+        ),
         changes=changes("number"),
     output:
         numbers=f"{RUN}/numbers.json",
@@ -207,9 +210,10 @@ rule number:
         ENVIRONMENT
     params:
         stage=stage("number", memory=lambda wildcards: paths.cluster_memory(wildcards.dataset)),
-        settings=settings(),
+        settings=settings("classes", "embedded"),
     shell:
-        "{params.stage} --labels {input.labels} --predictions {input.predictions}"
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --predictions {input.predictions} --estimate {input.estimate}"
 
 
 rule report:

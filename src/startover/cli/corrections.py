@@ -1,153 +1,150 @@
-"""The commands that edit a run's corrections.csv, and `startover export`."""
+"""The commands that correct a run's result, and `startover export`."""
 
 import os
-import re
 import sys
-from difflib import get_close_matches
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
-from startover.curation import edits
+from startover.curation import actions
 from startover.curation import export as exporting
-from startover.curation.edits import editing
-from startover.curation.folder import CORRECTIONS
-from startover.curation.result import NO_CLUSTER, Result
-from startover.datasets.corrections import BY_CLUSTER, EXCLUDED
-from startover.datasets.names import loosely
+from startover.curation.curated import Curated
+from startover.curation.names import group_of, near_miss
+from startover.curation.state import State
+from startover.datasets.log import Action, is_unnamed, unnamed
 from startover.errors import UserError, suggest
 from startover.io.files import file_hash
 
-NEAR_MISS = 0.8
 AFTERWARDS = "Run again to learn from that, or take it back with `startover undo`."
 
 
 def name(folder: Path, cluster: int, label: str, new: bool) -> None:
-    """Doubtful members stay unlabelled, and those corrected one by one keep their correction."""
-    with editing(folder) as (result, shown):
-        members = _members(shown, str(cluster))
-        members = members[~members["source"].isin(["given", "single"])]
-        if members.empty or not label.strip():
-            raise UserError(
-                f"Give a name, and the number of one of the report's clusters: {_numbers(shown)}."
-            )
-        label = _class_name(label, shown, new)
-        print(f"Cluster {cluster} has {len(members)} images, such as {_surest(members)}.")
-        _add(result, shown, list(members.index[~members["doubtful"]]), label, BY_CLUSTER)
+    curated = Curated(folder)
+    label = _class_name(label, now := curated.look(), new)
+    if not label or not (group := _group(now, str(cluster))):
+        raise UserError(f"Give a name, and the number of one of the clusters: {_numbers(now)}.")
+    rows = now.members[group]
+    print(f"Cluster {cluster} has {actions.counted(len(rows))}, such as {_surest(now, rows)}.")
+    if group != label:
+        _do(curated, lambda now: actions.name(now, group, label))
 
 
 def label(folder: Path, label: str, images: list[str], new: bool) -> None:
-    with editing(folder) as (result, shown):
-        _add(result, shown, _places(result, shown, images), _class_name(label, shown, new), "")
+    curated = Curated(folder)
+    label = _class_name(label, curated.look(), new)
+    _do(curated, lambda now: actions.move(now, dict.fromkeys(_rows(now, images), label)))
 
 
 def rename(folder: Path, old: str, label: str) -> None:
-    with editing(folder) as (result, shown):
-        known = _classes(shown)
-        if (old := edits.class_name(old, known)) not in known:
-            raise UserError(f"There is no class '{old}'. {suggest(old, known)}")
-        if not (label := edits.class_name(label, [each for each in known if each != old])):
-            raise UserError("A class's name cannot be empty.")
-        edits.rename(result, old, label)
-        now = "part of" if label in known else "called"
-        print(f"The class '{old}' is now {now} '{label}'. {AFTERWARDS}")
+    def renaming(now: State) -> Action:
+        if (group := group_of(old, now.members)) not in now.members:
+            raise UserError(f"There is no class '{old}'. {suggest(old, now.classes)}")
+        return actions.name(now, group, group_of(label, now.members.keys() - {group}))
+
+    _do(Curated(folder), renaming)
+
+
+def check(folder: Path, cluster: str) -> None:
+    _do(Curated(folder), lambda now: actions.check(now, _existing(now, cluster)))
 
 
 def split(folder: Path, cluster: str, label: str | None) -> None:
-    """The part that the model proposes becomes a class."""
-    from startover.clustering.regrouping import propose_split
+    """The part that the model proposes becomes a class or, without a name, a cluster."""
+    from startover.curation.following import proposed_split
 
-    with editing(folder) as (result, shown):
-        last, members = result.last(), _members(shown, cluster)
-        judged = last.index[last["cluster"] != NO_CLUSTER]
-        members = members[members.index.isin(judged)]
-        if len(members) < 2:
-            raise UserError(f"There is no cluster or class '{cluster}' of two or more images.")
-        features = result.features(last)[judged.get_indexer(members.index)]
-        part = members[propose_split(features, (members["split"] == "labelled").to_numpy())]
-        usual = f"{members['label'].fillna(f'cluster {cluster}').iloc[0]} b"
-        print(f"{len(part)} of its {len(members)} images stand apart, such as {_surest(part)}.")
-        _add(result, shown, list(part.index), _class_name(label or usual, shown, True), "")
+    def splitting(now: State) -> Action:
+        rows = now.members[_existing(now, cluster)]
+        part = proposed_split(now, curated.result.features(now.last), rows)
+        print(f"{len(part)} of its {len(rows)} images stand apart, such as {_surest(now, part)}.")
+        group = group_of(label or "", now.members) or unnamed(now.unused)
+        return actions.move(now, dict.fromkeys(part.tolist(), group))
+
+    _do(curated := Curated(folder), splitting)
 
 
 def exclude(folder: Path, images: list[str], cluster: str | None) -> None:
-    with editing(folder) as (result, shown):
-        places = _places(result, shown, images)
-        places += list(_members(shown, cluster).index) if cluster else []
-        if not places:
+    def exclusion(now: State) -> Action:
+        members = now.members[_existing(now, cluster)].tolist() if cluster else []
+        if not (rows := _rows(now, images, very_file=True) + members):
             raise UserError(
-                f"Name some images, or with --cluster a class or one of {_numbers(shown)}."
+                f"Name some images, or with --cluster a class or one of {_numbers(now)}."
             )
-        edits.add(result, shown, dict.fromkeys(places, ""), EXCLUDED)
-        print(f"Excluded {edits.images(len(places))}. No file is touched. {AFTERWARDS}")
+        action = actions.exclude(now, rows)
+        return replace(action, text=f"{action.text} No file is touched.")
+
+    _do(Curated(folder), exclusion)
 
 
 def undo(folder: Path) -> None:
-    with editing(folder) as (result, _):
-        print(edits.undo(result))
+    _do(Curated(folder), actions.undo, "`startover redo` brings that back.")
+
+
+def redo(folder: Path) -> None:
+    _do(Curated(folder), actions.redo)
 
 
 def export(folder: Path, to: Path | None, copy: bool) -> None:
     print(exporting.export(folder, to, copy))
 
 
-def _classes(shown: pd.DataFrame) -> list[str]:
-    return sorted(shown["label"].dropna().unique())
+def _do(curated: Curated, make: Callable[[State], Action], afterwards: str = AFTERWARDS) -> None:
+    print(curated.act(make).text, afterwards)
+    curated.show()
 
 
-def _numbers(shown: pd.DataFrame) -> str:
-    unnamed = shown.loc[shown["label"].isna() & ~shown["outlier"], "cluster"]
-    return ", ".join(map(str, sorted(set(unnamed) - {NO_CLUSTER})))
+def _numbers(now: State) -> str:
+    return ", ".join(map(str, sorted(now.numbers[g] for g in now.members if is_unnamed(g))))
 
 
-def _surest(members: pd.DataFrame) -> str:
-    return ", ".join(members.nlargest(3, "confidence")["id"])
+def _surest(now: State, rows: np.ndarray) -> str:
+    return ", ".join(now.table.iloc[rows].nlargest(3, "confidence")["id"])
 
 
-def _members(shown: pd.DataFrame, cluster: str) -> pd.DataFrame:
-    """Of the cluster with this number or, if there is none, of the class with this name."""
-    shown = shown[~shown["outlier"] & (shown["cluster"] != NO_CLUSTER)]
-    numbered = shown[shown["cluster"].astype("str") == cluster]
-    return (
-        numbered
-        if len(numbered)
-        else shown[shown["label"] == edits.class_name(cluster, _classes(shown))]
-    )
+def _group(now: State, number: str) -> str | None:
+    return next((group for group in now.members if str(now.numbers[group]) == number), None)
 
 
-def _places(result: Result, shown: pd.DataFrame, images: list[str]) -> list[int]:
-    find, places = result.finder(shown, Path.cwd()), []
-    by_content = dict(zip(shown["hash"], shown.index, strict=True))
-    for image in images:
-        # A file is known by its content, so an exported link or copy will do.
-        by_file = os.path.isfile(image) and not result.embedded
-        if (place := by_content.get(file_hash(image)) if by_file else find(image)) is None:
+def _existing(now: State, cluster: str) -> str:
+    """The group with this number or, if there is none, the class with this name."""
+    if (group := _group(now, cluster) or group_of(cluster, now.members)) not in now.members:
+        raise UserError(
+            f"There is no cluster or class '{cluster}'. The clusters are {_numbers(now)}."
+        )
+    return group
+
+
+def _rows(now: State, names: list[str], *, very_file: bool = False) -> list[int]:
+    """A file is known by its content, so an exported link or copy will do."""
+    images, rows = now.last.images, []
+    for name in names:
+        is_file = os.path.isfile(name)
+        found = [images.find(os.path.abspath(name))] if is_file else []
+        found += [images.find(os.readlink(name))] if os.path.islink(name) else []
+        known = [row for row in [*found, images.find(name)] if row is not None]
+        if is_file and not images.embedded:
+            copies = images.copies.get(file_hash(name), [])
+            known = [row for row in known if row in copies][:1] or copies
+            if very_file and known[1:]:
+                ids = " or ".join(images.entries[row].id for row in known[:5])
+                raise UserError(
+                    f"Several files are the same as {name}. Name the one to exclude: {ids}."
+                )
+        if not known:
             raise UserError(
-                f"{image} is none of the images of {result.folder}. If it is new, run again first."
+                f"{name} is none of this result's images. If it is new, run again first."
             )
-        places.append(place)
-    return places
+        rows.append(known[0])
+    return rows
 
 
-def _add(result: Result, shown: pd.DataFrame, places: list[int], label: str, source: str) -> None:
-    edits.add(result, shown, dict.fromkeys(places, label), source)
-    print(
-        f"{len(places)} images are now labelled '{label}' in {result.folder / CORRECTIONS}.",
-        AFTERWARDS,
-    )
-
-
-def _class_name(typed: str, shown: pd.DataFrame, new: bool) -> str:
+def _class_name(typed: str, now: State, new: bool) -> str:
     """A name that is almost a known one may be a slip, so the command asks."""
-    known = {loosely(each): each for each in _classes(shown)}
-    typed = edits.class_name(typed, _classes(shown))
-    if new or not typed or loosely(typed) in known:
+    typed = group_of(typed, now.members)
+    if new or not (near := near_miss(typed, now.members)):
         return typed
-    # Names that differ in their numbers, such as site 1 and site 2, are no slips.
-    alike = [each for each in known if re.findall(r"\d+", each) == re.findall(r"\d+", typed)]
-    if not (near := [known[n] for n in get_close_matches(loosely(typed), alike, 1, NEAR_MISS)]):
-        return typed
-    question = f"There is no class '{typed}'. Did you mean '{near[0]}'?"
+    question = f"There is no class '{typed}'. Did you mean '{near}'?"
     if not sys.stdin.isatty():
         raise UserError(f"{question} For a new class, add --new.")
-    return typed if input(f"{question} [Y/n] ").lower().startswith("n") else near[0]
+    return typed if input(f"{question} [Y/n] ").lower().startswith("n") else near

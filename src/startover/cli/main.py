@@ -82,10 +82,14 @@ def parser() -> argparse.ArgumentParser:
     rename.add_argument("old", help="its name")
     rename.add_argument("label", help="its new name; another class's merges the two")
 
-    split = command("split", "corrections.split", "make a class of one part of a cluster")
+    check = command("check", "corrections.check", "say that all images of a group belong in it")
+    check.add_argument("folder", type=Path, help=FOLDER_HELP)
+    check.add_argument("cluster", help="its number, or a known class's name")
+
+    split = command("split", "corrections.split", "set one part of a cluster apart")
     split.add_argument("folder", type=Path, help=FOLDER_HELP)
     split.add_argument("cluster", help="its number, or a known class's name")
-    split.add_argument("label", nargs="?", help="the part's name (default: the cluster's and 'b')")
+    split.add_argument("label", nargs="?", help="the part's name (default: none, but a number)")
 
     exclude = command("exclude", "corrections.exclude", "leave images out of all further work")
     exclude.add_argument("folder", type=Path, help=FOLDER_HELP)
@@ -99,6 +103,9 @@ def parser() -> argparse.ArgumentParser:
 
     undo = command("undo", "corrections.undo", "take back the last correction")
     undo.add_argument("folder", type=Path, help=FOLDER_HELP)
+
+    redo = command("redo", "corrections.redo", "make the correction again that was undone last")
+    redo.add_argument("folder", type=Path, help=FOLDER_HELP)
 
     export = command("export", "corrections.export", "make a folder per class and cluster")
     export.add_argument("folder", type=Path, help=FOLDER_HELP)

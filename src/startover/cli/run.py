@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -17,14 +17,22 @@ from startover.backbone.shards import edited_views
 from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.summary import summarise
-from startover.curation import edits
-from startover.curation.folder import CORRECTIONS, PREDICTIONS, SETTINGS, RunFolder, among_images
-from startover.curation.result import Result
+from startover.curation.curated import Curated
+from startover.curation.folder import (
+    CORRECTIONS,
+    OBEYED,
+    PREDICTIONS,
+    SETTINGS,
+    RunFolder,
+    among_images,
+)
+from startover.curation.result import count_now, what_changed
 from startover.datasets import embeddings, table, tree
 from startover.datasets.classes import Choices
+from startover.datasets.log import Action
 from startover.datasets.survey import EMBEDDINGS, load
 from startover.errors import UserError
-from startover.io.files import atomic, duplicate, read_json, write_json, writing
+from startover.io.files import atomic, read_json, write_json, writing
 from startover.io.images import keeping
 from startover.runs import cleaning, stamp
 from startover.runs.facts import Facts
@@ -39,7 +47,6 @@ from startover.runs.settings import (
     lower_keys,
 )
 from startover.runtime import gpus
-from startover.runtime.locks import waiting_for
 
 SHOWN = ("report.html", "embeddings.parquet")
 RUN_SETTINGS = f"{CACHE}/settings.json"
@@ -77,8 +84,15 @@ def run(
     folder = RunFolder(_out_folder(path, out, images, usual))
     name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
     settings = _settings(folder, path, name, len(images), changes, options)
-    # The run reads a copy of the corrections, so that the user can go on correcting meanwhile.
-    own_copy = {name: settings["datasets"][name] | {"corrections": f".{CORRECTIONS}"}}
+    curated, own_settings = Curated(folder.path), settings["datasets"][name]
+    if curated.result.exists() and options.get("classes") is None:
+        count = count_now(curated.look(), own_settings["classes"])
+        if str(count) != str(own_settings["classes"]):
+            print(
+                f"After your corrections there are {count} classes, not {own_settings['classes']}."
+            )
+            own_settings["classes"] = count
+    own_copy = {name: settings["datasets"][name] | {"corrections": OBEYED}}
     project = Project(settings | {"datasets": settings["datasets"] | own_copy})
     if project.settings.method == "discover" and (idle := PAPER_SETTINGS & set(changes)):
         print(f"discover does not use {', '.join(sorted(idle))}; --method simgcd_sel does.")
@@ -87,12 +101,7 @@ def run(
         chdir(folder.path),
         keeping(Path(PIXELS, edited_views()), project.settings.image_size),
     ):
-        shown = Result(folder.path)
-        with waiting_for(folder.path / edits.LOCK):
-            edits.take_up_edits(shown)
-            if not (folder.path / CORRECTIONS).exists():
-                shown.save_rows([])
-            duplicate(Path(CORRECTIONS), Path(f".{CORRECTIONS}"))
+        obeyed, began = curated.begin_run()
         print(f"Reading {path}", flush=True)
         facts = project.asked(name, project.settings.method, {})
         if facts.method != "discover":
@@ -104,9 +113,13 @@ def run(
             folder.save_settings(settings)
             with atomic(Path(RUN_SETTINGS)) as temporary:
                 temporary.write_text(project.settings.model_dump_json(exclude_none=True), "utf-8")
-            if not Path(cluster_memory(name)).exists():
+            if began:
+                with curated.holding():
+                    curated.result.remember_groups(began)
+            elif not Path(cluster_memory(name)).exists():
                 write_json(Path(cluster_memory(name)), {})
-            result = _compute(driver, facts, partial(_present, shown, facts))
+            present = partial(_present, facts, obeyed, again=bool(began) and not _is_first(facts))
+            result = _compute(driver, facts, present)
             cleaning.delete(cleaning.unwanted_steps(project, name))
             stamp.write(facts, result)
         print(f"\n{summarise(result, files=False)}")
@@ -200,6 +213,10 @@ def _announce(project: Project, facts: Facts, elapsed: float) -> None:
     duration = (
         f"{seconds / 60:,.0f} minutes" if seconds > 150 else f"{5 * round(seconds / 5)} seconds"
     )
+    if not survey.unlabelled:
+        print(
+            "Every image is labelled, so there is nothing to sort, and the run only makes a model."
+        )
     features = f"{settings.backbone} at {settings.image_size} pixels with {facts.views} views"
     print(
         f"{survey.labelled:,} images are labelled, with {survey.old_classes:,} classes, and "
@@ -234,8 +251,10 @@ def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> P
         print(f"There seem to be {_count(facts)} classes in all. If you know better: --classes N")
     else:
         print(f"Sorted into {classes} classes, as you said. To have them counted: --classes auto")
-    if _count(facts) == facts.survey.old_classes:
-        print("That is only the known classes, so no new one is sought. To seek some, raise N.")
+    if _count(facts) == facts.survey.old_classes and facts.survey.unlabelled:
+        print(
+            "That is only the groups that you gave, so no new one is sought. To seek some, raise N."
+        )
     return result
 
 
@@ -244,10 +263,10 @@ def _count(facts: Facts) -> int:
     return read_json(estimate)["classes"] if facts.classes == "auto" else facts.classes
 
 
-def _present(shown: Result, facts: Facts, result: Path) -> None:
+def _present(facts: Facts, obeyed: Sequence[Action], result: Path, *, again: bool) -> None:
+    """A run that is made `again` says what it has changed."""
     location = {key: value for key, value in facts.location.items() if key != "corrections"}
-    given = load(**location)
-    with waiting_for(shown.folder / edits.LOCK):
-        edits.take_up_edits(shown)  # those made during the run
-        shown.replace(result, given)
-        edits.tie(shown, shown.last())
+    count = 0 if facts.classes == "auto" else facts.classes
+    now = Curated(Path.cwd()).end_run(result, load(**location), obeyed, count, again=again)
+    if again:
+        print(f"{what_changed(now)} The column `change` of {PREDICTIONS} says which.")

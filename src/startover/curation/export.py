@@ -4,63 +4,80 @@ import os
 import re
 import shutil
 import tempfile
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
-from startover.curation.edits import editing
+from startover.curation.curated import Curated
 from startover.curation.folder import RunFolder, among_images
-from startover.curation.result import NO_CLUSTER
+from startover.curation.state import NO_CLUSTER
 from startover.errors import UserError
-from startover.io.files import writing
+from startover.io.files import atomic, writing
 from startover.io.tables import write_embeddings
 
 MOST_BYTES = 200  # of a name; file systems allow 255
-MARK = ".startover-export"
+MARK, WORK = ".startover-export", ".export-"
+LITTER = re.compile(
+    r"thumbs\.db|desktop\.ini|\.ds_store|\.directory|\._.*", re.IGNORECASE
+)  # of file managers
 
 
 def export(folder: Path, to: Path | None, copy: bool) -> str:
-    """Returns what it did, in a sentence."""
-    run, target = RunFolder(folder), (to or folder / "sorted").resolve()
-    with editing(folder) as (result, found):
-        features = result.features(last := result.last()) if target.suffix == ".parquet" else None
-    if among_images(target, Path(run.dataset()[1]["path"]), found["path"]):
+    """Returns what it did, in a sentence. Without `to`, it takes the first free usual place."""
+    curated = Curated(folder)
+    now, usual = curated.look(), (folder / f"sorted{f'-{n}' * (n > 1)}" for n in count(1))
+    found, target = now.table, (to or next(filter(_is_replaceable, usual))).resolve()
+    if among_images(target, Path(RunFolder(folder).dataset()[1]["path"]), found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
     kept = found["split"] != "excluded"
-    if features is not None:
+    if target.suffix == ".parquet":
         if target.exists():
             raise UserError(f"{target} exists already. Name a new file.")
-        judged = last["cluster"] != NO_CLUSTER
-        write_embeddings(target, found[kept & judged], features[kept[judged]])
-        return f"Wrote the features of {(kept & judged).sum():,} images to {target}"
+        features = curated.result.features(now.last)
+        kept &= features.any(axis=1)
+        write_embeddings(target, found[kept], features[kept])
+        return f"Wrote the features of {kept.sum():,} images to {target}"
     if (found := found[kept & (found["path"] != "")]).empty:
         raise UserError(f"{folder} has no images to export. Its predictions.csv has the clusters.")
     with writing(target):
-        if target.exists() and os.listdir(target) and not _only_our_links(target):
+        if not _is_replaceable(target):
             raise UserError(
                 f"{target} holds files that an export would replace. Name a new folder."
             )
         target.mkdir(parents=True, exist_ok=True)
-        earlier = list(target.iterdir())
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=target) as work:
+        for abandoned in target.glob(f"{WORK}*"):
+            shutil.rmtree(abandoned)
+        earlier = [path for path in target.iterdir() if path.name != MARK]
+        with tempfile.TemporaryDirectory(prefix=WORK, dir=target) as work:
             folders = _fill(fresh := Path(work, "new"), found, copy)
+            # The mark covers both exports for as long as a kill could leave parts of each.
+            ours = set() if copy else _contents(fresh)
+            _mark(target, _contents(target) | ours)
             for path in earlier:
                 path.rename(Path(work, f"old {path.name}"))
             for path in list(fresh.iterdir()):
                 path.rename(target / path.name)
+        _mark(target, ours)
     kind = "Copied" if copy else "Linked"
     return f"{kind} {len(found):,} images into {folders} folders in {target}"
 
 
-def _only_our_links(target: Path) -> bool:
-    """Whether this is an earlier export, in which every link is still where we put it."""
+def _is_replaceable(target: Path) -> bool:
+    """Whether all that it holds are links of an earlier export, each still where we put it."""
     mark = target / MARK
-    return mark.is_file() and mark.read_text("utf-8") == _contents(target)
+    return _contents(target) <= set(mark.read_text("utf-8").split("\n") if mark.is_file() else ())
 
 
-def _contents(target: Path) -> str:
-    paths = (path for path in target.rglob("*") if path.name not in (MARK, ".DS_Store"))
-    return "\n".join(sorted(f"{path.is_symlink()} {path.relative_to(target)}" for path in paths))
+def _contents(target: Path) -> set[str]:
+    paths = (path.relative_to(target) for path in target.rglob("*"))
+    own = (path for path in paths if not path.parts[0].startswith((WORK, MARK, f".{MARK}")))
+    return {f"{(target / p).is_symlink()} {p}" for p in own if not LITTER.fullmatch(p.name)}
+
+
+def _mark(target: Path, contents: set[str]) -> None:
+    with atomic(target / MARK) as temporary:
+        temporary.write_text("\n".join(sorted(contents)), encoding="utf-8")
 
 
 def _fill(target: Path, found: pd.DataFrame, copy: bool) -> int:
@@ -81,8 +98,6 @@ def _fill(target: Path, found: pd.DataFrame, copy: bool) -> int:
             (shutil.copy2 if copy else os.symlink)(
                 path, place / plain_name(stem, files, suffix[:20])
             )
-    if not copy:
-        (target / MARK).write_text(_contents(target), encoding="utf-8")
     return len(folders)
 
 

@@ -15,6 +15,7 @@ from startover.io.files import atomic
 from startover.runs.settings import lower_keys
 
 SETTINGS, CORRECTIONS, PREDICTIONS = "settings.yaml", "corrections.csv", "predictions.csv"
+LOG, OBEYED = "corrections.jsonl", ".corrections.jsonl"  # the log, and the last run's copy of it
 HEADING = "# Chosen by `startover run`, and kept for later runs. You may edit it.\n"
 
 

@@ -1,105 +1,163 @@
-"""A user's corrections of labels. Each belongs to an image's content, wherever its file goes."""
+"""What a log's actions make of a dataset's labels. A run and a folder's state both ask this."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from startover.datasets import sheet
-from startover.datasets.entries import Entry, Skipped
-from startover.datasets.names import Finder, composed, loosely
-from startover.io.files import digest
+import numpy as np
 
-COLUMNS = sheet.Columns((("path",), ("label",)), ("source", "content"))
-# In the column `source`. The row came from naming a cluster; its image takes no part; it takes part
-# again, as it did before; or the row gives the class in its `path` another name.
-BY_CLUSTER, EXCLUDED, RESTORED, RENAME = "cluster", "excluded", "restored", "rename"
+from startover.datasets.entries import Entry
+from startover.datasets.log import (
+    BY_CLUSTER,
+    CHECKED,
+    EXCLUDED,
+    GIVEN,
+    KEPT,
+    RESTORED,
+    SINGLE,
+    Action,
+    Item,
+)
+from startover.datasets.names import Finder, loosely
 
-Row = dict[str, str]
-
-
-def content_cell(image: str, path: str) -> str:
-    """The image's hash, tied to the row's path: a row copied with a new path is another image's."""
-    return f"{image}-{digest(path)[:4]}"
-
-
-def content_of(row: Row) -> str | None:
-    image, cell = row.get("content", "").lower().partition("-")[0], row.get("content", "").lower()
-    return image if cell == content_cell(image, row["path"]) else None
+YIELDS_TO = {BY_CLUSTER: (GIVEN, SINGLE, CHECKED), KEPT: (GIVEN, SINGLE, CHECKED, BY_CLUSTER)}
 
 
-def read(file: Path, columns: sheet.Columns = COLUMNS) -> list[tuple[int, Row]]:
-    """The rows of a table that we wrote and the user may have edited, with their line numbers."""
-    rows = sheet.rows(file, columns)
-    return [(line, {key: sheet.unguarded(cell) for key, cell in row.items()}) for line, row in rows]
+class Images:
+    """Finds the rows that a statement is about. A typed path starts at `folder`."""
+
+    def __init__(
+        self, entries: Sequence[Entry], hashes: Sequence[str], folder: Path, *, embedded: bool
+    ) -> None:
+        self.entries, self.folder, self.embedded = entries, folder, embedded
+        self.hashes = [image or entry.id for entry, image in zip(entries, hashes, strict=True)]
+        self.identities = [entry.id for entry in entries] if embedded else self.hashes
+        self.classes = {entry.label for entry in entries if entry.label}
+        self.copies = _rows_of(self.hashes)
+        self._rows = _rows_of(self.identities) if embedded else self.copies
+
+    @cached_property
+    def find(self) -> Finder:
+        return Finder(self.entries, self.folder)
+
+    def rows(self, identities: Iterable[str]) -> np.ndarray:
+        return np.array([row for each in identities for row in self._rows.get(each, ())], np.int64)
+
+    def alike(self, item: Item) -> list[int]:
+        """The image and its identical copies. Embeddings that were computed anew go by id."""
+        if item.content in self.copies or (item.content and not self.embedded):
+            return self.copies.get(item.content, [])
+        return [] if (row := self.find(item.path)) is None else self.copies[self.hashes[row]]
+
+    def file(self, item: Item, among: np.ndarray) -> list[int]:
+        """The very file. If it has moved, that is one of the copies marked in `among`."""
+        copies = self.alike(item)
+        if own := [row for row in copies if self.entries[row].id == item.path]:
+            return own
+        if not item.content:
+            return [row for row in copies if row == self.find(item.path)]
+        left = [row for row in copies if among[row]]
+        left.sort(key=lambda row: self.entries[row].label not in (item.given or ()))
+        left.sort(key=lambda row: Path(self.entries[row].id).name == Path(item.path).name)
+        return left[-1:] if len(left) > item.spared else []
+
+    def refiled(self, item: Item, row: int) -> bool:
+        """Whether the dataset has given it another class since, which is then the later word.
+
+        If its earlier class is gone, a whole folder has merely been renamed.
+        """
+        now = self.entries[row].label
+        return bool(now and item.given is not None and now not in item.given) and (
+            self.classes.issuperset(item.given or ())
+        )
 
 
-def deciding(
-    rows: Sequence[tuple[int, Row]], entries: Sequence[Entry], hashes: Sequence[str], file: Path
-) -> tuple[dict[int, Row], list[Skipped]]:
-    """The row that decides each corrected entry, and the rows whose image is absent.
-
-    A later row wins. One from naming a cluster yields to a single one, and to a given label.
-    A renaming holds for the dataset's own labels and for earlier rows.
-    """
-    find, copies = cache(lambda: Finder(entries, file.parent)), defaultdict(list)
-    for place, content in enumerate(hashes):
-        copies[content].append(place)
-    decided: dict[int, Row] = {}
-    excluded: dict[int, Row] = {}
-    skipped, name = [], file.name.lstrip(".")  # a run reads a hidden copy
-    for line, row in rows:
-        if kind(row) == RENAME:
-            decided |= _renamed(row, entries, decided)
-            continue
-        image = content_of(row)
-        found = None if image in copies else find()(row["path"])
-        places = copies.get(image or (hashes[found] if found is not None else "-"), [])
-        if not places:
-            cause = f"line {line} of {name} names no image of the dataset"
-            if found is not None:
-                cause = f"line {line} of {name} is about another photo that had this name"
-            skipped.append(Skipped(row["path"], cause))
-        for place in places:
-            single = place in decided and not by_cluster(decided[place])
-            if kind(row) == EXCLUDED:
-                excluded[place] = row
-            elif by_cluster(row):
-                decided |= {} if single or entries[place].label else {place: row}
-            else:
-                excluded.pop(place, None)
-                decided |= {} if kind(row) == RESTORED else {place: row}
-    return decided | excluded, skipped
+class Apart(NamedTuple):
+    home: str
+    other: str
+    rows: np.ndarray  # which are not of the `other` group
 
 
-def _renamed(row: Row, entries: Sequence[Entry], decided: dict[int, Row]) -> dict[int, Row]:
-    own = {p: row | {"label": entry.label} for p, entry in enumerate(entries) if entry.label}
-    rows = {
-        p: each for p, each in (own | decided).items() if each["label"] == composed(row["path"])
-    }
-    return {place: each | {"label": row["label"] or each["label"]} for place, each in rows.items()}
+class Said(NamedTuple):
+    """(N,) arrays, and what belongs to no single row."""
+
+    labels: np.ndarray  # each row's group, or ""
+    sources: np.ndarray
+    excluded: np.ndarray
+    vouched: np.ndarray  # whether the label was given again after the model had doubted it
+    apart: list[Apart]
+    absent: list[Item]  # whose image the dataset lacks
 
 
-def kind(row: Row) -> str:
-    return row.get("source", "").lower()
+def apply(actions: Iterable[Action], images: Images) -> Said:
+    """A later action wins, but the naming of a cluster overrules no label of a single image."""
+    labels = np.array([entry.label or "" for entry in images.entries], object)
+    sources = np.where(labels == "", "", GIVEN).astype(object)
+    excluded, vouched = np.zeros((2, len(labels)), bool)
+    said = Said(labels, sources, excluded, vouched, [], [])
+    for action in actions:
+        if action.old:
+            _rename(said, action.old, action.new)
+        for item in _spelt(action.items, said):
+            _take(item, said, images)
+        said.apart.extend(Apart(a, b, images.rows(members)) for a, b, members in action.apart)
+    return said
 
 
-def by_cluster(row: Row) -> bool:
-    return kind(row) == BY_CLUSTER
+def _rename(said: Said, old: str, new: str) -> None:
+    said.labels[said.labels == old] = new
+    renamed = (Apart(new if a == old else a, new if b == old else b, r) for a, b, r in said.apart)
+    said.apart[:] = [each for each in renamed if each.home != each.other]
 
 
-def correct(entries: list[Entry], decided: dict[int, Row]) -> list[Entry]:
-    """With these labels, spelt as the known classes are. An empty one removes the label."""
-    renamed = {p for p, row in decided.items() if kind(row) == RENAME}
-    names = [decided[p]["label"] if p in renamed else e.label for p, e in enumerate(entries)]
-    exact = dict.fromkeys(filter(None, names))
-    spellings = {loosely(name): name for name in exact}
-    corrected = list(entries)
-    for place, row in decided.items():
-        label = composed(row["label"])
-        if label and kind(row) != EXCLUDED:
-            label = label if label in exact else spellings.setdefault(loosely(label), label)
-            corrected[place] = entries[place]._replace(split="labelled", label=label, truth=None)
-        else:
-            corrected[place] = entries[place]._replace(split="unlabelled", label=None)
-    return corrected
+def _spelt(items: list[Item], said: Said) -> list[Item]:
+    """A row that was typed gets the spelling of the class that it means."""
+    if all(item.given is not None for item in items):
+        return items
+    exact = dict.fromkeys(said.labels)
+    known = {loosely(name): name for name in exact}
+    return [
+        i if i.label in exact else i._replace(label=known.setdefault(loosely(i.label), i.label))
+        for i in items
+    ]
+
+
+def _take(item: Item, said: Said, images: Images) -> None:
+    if item.source == EXCLUDED:
+        said.excluded[images.file(item, ~said.excluded)] = True
+        return
+    copies = images.alike(item)
+    if item.source not in YIELDS_TO and said.excluded[copies].any():
+        said.excluded[images.file(item._replace(spared=0), said.excluded)] = False
+    if item.source == RESTORED:
+        return
+    if not copies and item.source != KEPT:
+        said.absent.append(item)
+    for row in copies:
+        if said.sources[row] not in YIELDS_TO.get(item.source, ()) and not images.refiled(
+            item, row
+        ):
+            same = said.vouched[row] and said.labels[row] == item.label
+            said.vouched[row] = same or (item.suspect and item.was == item.label)
+            said.labels[row], said.sources[row] = item.label, item.source if item.label else ""
+
+
+def corrected(entries: Sequence[Entry], said: Said) -> list[Entry]:
+    """With these labels, and without the excluded ones. A row that was set aside stays so."""
+    found = []
+    for entry, label, excluded in zip(entries, said.labels, said.excluded, strict=True):
+        if label and entry.split != "validation":
+            entry = entry._replace(split="labelled", truth=None)
+        elif not label:
+            entry = entry._replace(split="unlabelled")
+        found += [] if excluded else [entry._replace(label=label or None)]
+    return found
+
+
+def _rows_of(keys: Sequence[str]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    return dict(rows)

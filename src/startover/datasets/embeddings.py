@@ -1,6 +1,7 @@
 """A user's own features: a parquet file of id and feature, and perhaps label, truth and path."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,10 @@ def image_paths(file: Path, cells: Any) -> list[str]:
     return [path if os.path.isfile(path) else "" for path in paths]
 
 
+def vector_hashes(features: Iterable[np.ndarray]) -> list[str]:
+    return [content_hash(row.tobytes()) for row in features]
+
+
 def read(file: Path, choices: Choices) -> tuple[Listing, dict[str, str]]:
     """The rows, and a hash of each id's feature."""
     cells, features = read_vectors(file)
@@ -100,7 +105,7 @@ def read(file: Path, choices: Choices) -> tuple[Listing, dict[str, str]]:
         known = classes[label]
         hidden = None if known or not truth or means_no_class(truth, choices) else truth
         entries.append(Entry(id_, path, "labelled" if known else "unlabelled", known, hidden))
-    hashes = dict(zip(cells["id"], (content_hash(row.tobytes()) for row in features), strict=True))
+    hashes = dict(zip(cells["id"], vector_hashes(features), strict=True))
     splits = cells["split"] if "split" in cells else [""] * len(cells)
     parts = {split: part_of(split, str(file)) for split in set(splits)}
     listing = Listing(entries, file.parent, None, notes=tuple(notes))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from startover.datasets.log import is_unnamed
 from startover.datasets.survey import Dataset
 from startover.io.tables import read_table
 
@@ -26,6 +27,10 @@ def build_manifest(dataset: Dataset) -> pd.DataFrame:
         by_class = labelled.sort_values(["hash", "id"]).groupby("label")["id"]
         held = by_class.cumcount() < by_class.transform("size") // HELD_OUT_ONE_IN
         manifest.loc[held.index, "held_out"] = held
+    # A group that a person holds together without a name has its `class_index`, and no label.
+    manifest["label"] = manifest["label"].mask(
+        manifest["label"].isin(list(filter(is_unnamed, old)))
+    )
     return manifest
 
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from startover.datasets import corrections as user_corrections
 from startover.datasets import digits, embeddings, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
 from startover.datasets.classes import Choices
+from startover.datasets.correction_rows import read_actions
+from startover.datasets.corrections import Images, apply, corrected
 from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
+from startover.datasets.log import BY_CLUSTER, CHECKED, KEPT
 from startover.datasets.readable import sift
 from startover.errors import UserError, listed
 from startover.io.files import digest
@@ -25,6 +27,7 @@ LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in
 OWN_LAYOUTS = {"table": table.read, "folders": tree.read}  # of users' own photos
 EMBEDDINGS = "embeddings"
 USERS_LAYOUTS = (*OWN_LAYOUTS, EMBEDDINGS)
+FROM_CLUSTERS = (BY_CLUSTER, CHECKED, KEPT)  # such labels repeat what the model had grouped
 PARTS = ("images", "tests", "paths", "labels", "truth", "skipped")
 
 
@@ -108,13 +111,16 @@ def load(
     hashes = [by_id[entry.id] for entry in entries]
     named = []
     if corrections:
-        rows = user_corrections.read(Path(corrections))
-        decided, unused = user_corrections.deciding(rows, entries, hashes, Path(corrections))
-        entries, skipped = user_corrections.correct(entries, decided), skipped + unused
-        kinds = {place: user_corrections.kind(row) for place, row in sorted(decided.items())}
-        named = [entries[p].id for p, kind in kinds.items() if kind == user_corrections.BY_CLUSTER]
-        kept = [p for p in range(len(entries)) if kinds.get(p) != user_corrections.EXCLUDED]
-        entries, hashes = [entries[p] for p in kept], [hashes[p] for p in kept]
+        file = Path(corrections)
+        images = Images(entries, hashes, file.parent, embedded=layout == EMBEDDINGS)
+        said = apply(read_actions(file), images)
+        named = [e.id for e, how in zip(entries, said.sources, strict=True) if how in FROM_CLUSTERS]
+        cause = f"{file.name.lstrip('.')} names it, but the dataset has no such image"
+        skipped += dict.fromkeys(
+            Skipped(item.path, cause) for item in said.absent if not item.content
+        )
+        entries = corrected(entries, said)
+        hashes = [by_id[entry.id] for entry in entries]
     notes = [*found.notes, *(_contradictions(entries, hashes) if layout in OWN_LAYOUTS else ())]
     whole, tests = ([(e, by_id[e.id]) for e in each] for each in (entries, sorted(found.tests)))
     if hide is not None:

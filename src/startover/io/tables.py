@@ -79,8 +79,12 @@ def guarded(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**safe)
 
 
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    text = guarded(table).to_csv(index=False)
+    # Excel garbles accents unless a byte-order mark tells it that this is UTF-8.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as temporary:
-        text = guarded(table).to_csv(index=False)
-        # Excel garbles accents unless a byte-order mark tells it that this is UTF-8.
-        temporary.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig")
+        temporary.write_bytes(csv_bytes(table))

@@ -10,7 +10,9 @@ import pandas as pd
 from startover.clustering.classifier import Classifier, Verdict
 from startover.clustering.prototypes import classify
 from startover.clustering.whitening import Whitening
-from startover.datasets.embeddings import holds_features, read_vectors
+from startover.curation.curated import Curated
+from startover.curation.state import State
+from startover.datasets.embeddings import holds_features, read_vectors, vector_hashes
 from startover.errors import UserError, listed
 from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
 from startover.io.tensors import from_text, read_about, read_tensors
@@ -20,13 +22,17 @@ from startover.tuning import PAPER
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> "Model":
-    """The model of a run's folder, or a copy of its model.safetensors."""
+    """The model of a run's folder, with the corrections made since; or a copy of its file."""
     file = Path(as_names(path)[0])
-    return Model(file / "model.safetensors" if file.is_dir() else file, checked(device))
+    if not file.is_dir():
+        return Model(file, checked(device))
+    curated = Curated(file)
+    now = curated.look() if curated.result.exists() else None
+    return Model(file / "model.safetensors", checked(device), now)
 
 
 class Model:
-    def __init__(self, path: Path, device: str = "auto") -> None:
+    def __init__(self, path: Path, device: str = "auto", now: State | None = None) -> None:
         try:
             self.about = read_about(path)
             self.labels: list[str] = self.about["labels"]
@@ -34,7 +40,7 @@ class Model:
             raise UserError(f"{path} is not a whole model.safetensors of startover.") from error
         if self.about[FORMAT_KEY] > PORTABLE_VERSION:
             raise UserError(f"{path} was made by a later startover. Upgrade this one.")
-        self.path = path
+        self.path, self.now = path, now
         self.head = read_tensors(path, "classifier.") or read_tensors(path, "prototypes")
         if "prototypes" in self.about:
             self.head = {"": from_text(self.about["prototypes"])}
@@ -62,7 +68,7 @@ class Model:
                 raise UserError(
                     f"There is no readable image.{listed(list(map(': '.join, skipped)))}"
                 )
-            table = self._table(self._features(files))
+            table = self._table(self._features(files), [(file.hash, file.path) for file in files])
         table.insert(0, "path", [file.path for file in files])
         table = pd.concat([table, pd.DataFrame(skipped, columns=["path", "problem"], dtype="str")])
         places = {name: place for place, name in enumerate(names)}
@@ -83,9 +89,13 @@ class Model:
             cells, parts = zip(*map(read_vectors, files), strict=True)
             given, ids = [row for part in parts for row in part], pd.concat(cells)["id"].tolist()
         try:
-            table = self._table(unit_features(given, len(self.head["mean"])))
+            features = unit_features(given, len(self.head["mean"]))
         except ValueError as error:
             raise (UserError(f"{files[0]}: {error}") if ids else error) from None
+        # An id means a row of the run only if it comes with that row's feature.
+        table = self._table(
+            features, list(zip(vector_hashes(given), ids, strict=True)) if ids else []
+        )
         table.insert(0, "id", ids or range(len(table)))
         return table
 
@@ -100,10 +110,16 @@ class Model:
         temperature = self.about.get("temperature") or PAPER.student_temperature
         return Verdict(*classify(features, head[""], temperature), none)
 
-    def _table(self, features: np.ndarray) -> pd.DataFrame:
+    def _table(self, features: np.ndarray, images: list[tuple[str, str]]) -> pd.DataFrame:
+        """`images` holds each row's hash and its path or id, if it has them."""
         clusters, confidence, outlier = self._judge(features)
         labels = pd.Series(self.labels, dtype="str").reindex(np.where(outlier, -1, clusters))
-        numbers = self.about.get("numbers")
-        shown = np.take(numbers, clusters, mode="clip") if numbers else clusters
-        table = {"cluster": shown, "label": labels.array, "confidence": confidence.astype(float)}
-        return pd.DataFrame(table | {"outlier": outlier})
+        numbers = self.about.get("numbers") or []
+        # A model of 0.5 has no numbers for clusters that were empty and came last.
+        numbers = [
+            *numbers,
+            *range(1 + max(numbers, default=-1), max(numbers, default=0) + 2 + clusters.max()),
+        ]
+        table = {"cluster": np.take(numbers, clusters), "label": labels.array}
+        found = pd.DataFrame(table | {"confidence": confidence.astype(float), "outlier": outlier})
+        return self.now.corrected(found, images) if self.now else found

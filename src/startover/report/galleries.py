@@ -50,11 +50,11 @@ def galleries(
     clusters = images["cluster"].to_numpy()
     means = _means(features, clusters, clusters.max() + 1)
     # Training pushes all clusters apart, so only the pretrained features tell which are alike.
-    known = _means(pretrained, images["class_index"].to_numpy(), len(names))
+    known = _means(pretrained, images["class_index"].to_numpy(), len(means))[: len(names)]
     closeness = _means(pretrained, clusters, len(means)) @ known.T
     closeness[np.diag_indices(len(names))] = -1
     images = images.assign(typicality=np.einsum("nd,nd->n", features, means[clusters]))
-    found = images[(images["split"] == "unlabelled") & ~images["outlier"]]
+    found = images[images["label"].isna() & ~images["outlier"]]
     found = found.assign(confidence=found["confidence"].fillna(found["typicality"]))
     found = found.assign(doubtful=doubtful(found))
     taken = selections.groupby(["cluster", "id"])["round"].agg(set).rename("rounds").reset_index()

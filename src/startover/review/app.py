@@ -1,25 +1,30 @@
-"""The page's addresses. An action is in corrections.csv before it is answered."""
+"""The page's addresses. An action is in the log before it is answered."""
 
 import io
 import json
+import os
+import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from flask import Flask, Response, abort, request, send_file
 from PIL import Image
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
-from startover.clustering.regrouping import propose_split
-from startover.curation import edits
+from startover.curation import sheets
 from startover.curation.export import export
 from startover.curation.folder import PREDICTIONS, RunFolder
-from startover.datasets.corrections import EXCLUDED, RESTORED
+from startover.curation.following import proposed_split
+from startover.curation.result import count_now
 from startover.errors import UserError
 from startover.io.images import ImageFile, decode
+from startover.io.tables import csv_bytes
 from startover.report import page
 from startover.report.thumbnails import thumbnail, tile
 from startover.review import guard
+from startover.review.requests import NearMissError, Request, action_for, rows_of
 from startover.review.retraining import Retraining
 from startover.review.session import Session, View
 
@@ -28,23 +33,23 @@ MOST_REQUEST_BYTES = 2**26
 A_DAY = {"Cache-Control": "private, max-age=86400"}  # an image's address names its run
 
 
-class Action(BaseModel):
-    """`images` are corrected one by one, and `members` as those of a cluster that is named."""
+class Images(BaseModel):
+    images: dict[str, int]
 
-    kind: Literal["label", "exclude", "restore", "rename", "undo", "split"]
-    generation: str
-    images: list[NonNegativeInt] = []
-    members: list[NonNegativeInt] = []
-    name: str = ""
-    old: str = ""
+
+class Count(BaseModel):
+    classes: PositiveInt | Literal["auto"] | None = None
 
 
 def create(session: Session, retraining: Retraining) -> Flask:
-    app, folder = Flask(__name__), session.result.folder
+    app, folder = Flask(__name__), session.curated.folder
     app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
     app.before_request(lambda: (why := guard.refusal(request)) and ({"error": why}, 403))
     app.after_request(_with_headers)
     app.register_error_handler(UserError, lambda error: ({"error": str(error)}, 409))
+    app.register_error_handler(
+        NearMissError, lambda e: ({"error": e.args[0], "near": e.args[1]}, 409)
+    )
     app.register_error_handler(ValidationError, lambda error: ({"error": str(error)}, 400))
 
     @app.get("/")
@@ -68,13 +73,13 @@ def create(session: Session, retraining: Retraining) -> Flask:
 
     @app.get("/api/<generation>/names")
     def names(generation: str) -> Response:
-        ids = _view(session, generation).run.table["id"].tolist()
+        ids = _view(session, generation).now.table["id"].tolist()
         return Response(json.dumps(ids), mimetype="application/json")
 
     @app.get("/api/<generation>/<int:row>/<any(small,large):size>")
     def picture(generation: str, row: int, size: str) -> Response:
-        image = _view(session, generation, [row]).run.table.iloc[row]
-        file = ImageFile("" if session.result.embedded else image["hash"], image["path"])
+        image = _view(session, generation, [row]).now.table.iloc[row]
+        file = ImageFile("" if session.curated.result.embedded else image["hash"], image["path"])
         try:
             small = size == "small"
             content, kind = thumbnail(file, image["id"], upright=True) if small else _large(file)
@@ -92,22 +97,44 @@ def create(session: Session, retraining: Retraining) -> Flask:
 
     @app.post("/api/act")
     def act() -> dict[str, Any]:
-        return _act(session, Action.model_validate_json(request.get_data()))
+        asked = Request.model_validate_json(request.get_data())
+        action, number = session.act(partial(action_for, asked), answers=asked.kind == "answer")
+        return {"message": action.text, "number": action.redoes or number}
+
+    @app.post("/api/split")
+    def split() -> dict[str, Any]:
+        """Only a proposal."""
+        view, images = session.view, Images.model_validate_json(request.get_data()).images
+        part = proposed_split(view.now, view.run.features, np.array(rows_of(view.now, images)))
+        return {"images": view.now.table["id"].iloc[part].tolist()}
+
+    @app.post("/api/skip")
+    def skip() -> dict[str, Any]:
+        session.skipped.update(Images.model_validate_json(request.get_data()).images)
+        session.changed()
+        return {}
+
+    @app.get("/api/count")
+    def count() -> dict[str, Any]:
+        given = RunFolder(folder).dataset()[1].get("classes", "auto")
+        return {"classes": count_now(session.view.now, given)}
 
     @app.post("/api/retrain")
     def retrain() -> dict[str, Any]:
-        retraining.start()
+        retraining.start(Count.model_validate_json(request.get_data()).classes)
         return {}
 
     @app.post("/api/export")
     def export_links() -> dict[str, Any]:
+        if not os.access(folder, os.W_OK):
+            command = shlex.join(["startover", "export", str(folder), "ANOTHER_FOLDER"])
+            raise UserError(f"{folder} is read-only. In a terminal, run: {command}")
         return {"message": export(folder, None, copy=False)}
 
     @app.get("/predictions.csv")
     def table() -> Response:
-        with edits.editing(folder):
-            pass
-        return send_file(folder / PREDICTIONS, as_attachment=True, max_age=0)
+        content = io.BytesIO(csv_bytes(sheets.predictions(session.curated.look())))
+        return send_file(content, "text/csv", True, PREDICTIONS, max_age=0)
 
     return app
 
@@ -122,7 +149,7 @@ def _view(session: Session, generation: str, rows: list[int] | None = None) -> V
     view = session.view
     if generation != view.run.generation:
         raise UserError("A new run has replaced the result. Nothing was changed; look again.")
-    if rows and max(rows) >= len(view.shown):
+    if rows and max(rows) >= len(view.now.table):
         abort(404)
     return view
 
@@ -132,38 +159,3 @@ def _large(file: ImageFile) -> tuple[bytes, str]:
     image.thumbnail((LARGE_PIXELS, LARGE_PIXELS), Image.Resampling.BILINEAR)
     image.save(content := io.BytesIO(), "JPEG", quality=88)
     return content.getvalue(), "image/jpeg"
-
-
-def _act(session: Session, action: Action) -> dict[str, Any]:
-    rows, result = action.members + action.images, session.result
-    view = _view(session, action.generation, rows)
-    if len(rows) < {"label": 1, "exclude": 1, "restore": 1, "split": 2}.get(action.kind, 0):
-        raise UserError("There are too few images for that.")
-    if action.kind == "split":  # only a proposal
-        labelled = view.shown["split"].iloc[rows] == "labelled"
-        return {
-            "images": np.array(rows)[
-                propose_split(view.run.features[rows], labelled.to_numpy())
-            ].tolist()
-        }
-    known = [name for name in view.means.index if name != action.old]
-    name, count = edits.class_name(action.name, known), edits.images(len(rows))
-    if action.kind == "undo":
-        message = edits.undo(result)
-    elif action.kind == "rename":
-        if not name or action.old not in view.means.index:
-            raise UserError("Renaming needs a class, and a name for it.")
-        edits.rename(result, action.old, name)
-        message = f"'{action.old}' is now '{name}'."
-    elif action.kind == "exclude":
-        edits.add(result, view.run.table, dict.fromkeys(rows, ""), EXCLUDED)
-        message = f"Excluded {count}."
-    elif action.kind == "restore":
-        edits.add(result, view.run.table, dict.fromkeys(rows, ""), RESTORED)
-        message = f"Restored {count}."
-    else:
-        named = set(action.members) - set(action.images)
-        edits.add(result, view.run.table, dict.fromkeys(rows, name), "", named)
-        message = f"Labelled {count} '{name}'." if name else f"Left {count} to the model."
-    session.changed()
-    return {"message": message}

@@ -16,13 +16,20 @@ class Retraining:
         self.process: subprocess.Popen[str] | None = None
         self.status: dict[str, Any] = {"running": False, "failed": False, "text": ""}
 
-    def start(self) -> None:
+    def start(self, classes: int | str | None) -> None:
         with self.lock:
             if self.status["running"]:
                 raise UserError("The model is being trained already.")
             source = RunFolder(self.folder).dataset()[1]["path"]
+            words = [
+                "run",
+                source,
+                "--out",
+                self.folder,
+                *["--classes", str(classes)] * bool(classes),
+            ]
             self.process = subprocess.Popen(
-                [sys.executable, "-uP", "-m", "startover", "run", source, "--out", self.folder],
+                [sys.executable, "-uP", "-m", "startover", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -43,5 +50,8 @@ class Retraining:
             self.status = self.status | {"text": line[0].upper() + line[1:]}
         failed = process.wait() != 0
         cause = next((line for line in lines if line.startswith("Error")), "The run was stopped.")
-        text = cause if failed else "The model has learnt from your corrections."
+        changes = (
+            line.partition(" The column")[0] for line in lines if line.startswith("The run moved")
+        )
+        text = cause if failed else next(changes, "Nothing has changed since the last run.")
         self.status = {"running": False, "failed": failed, "text": text}

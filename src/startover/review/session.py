@@ -4,149 +4,181 @@ import json
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from startover.clustering.arrays import class_means, unit
-from startover.curation import edits
-from startover.curation.folder import CORRECTIONS
-from startover.curation.regrouped import Regrouping
-from startover.curation.result import NO_CLUSTER, Result
-from startover.datasets.corrections import Row
+from startover.curation.curated import Curated
+from startover.curation.following import Following
+from startover.curation.result import ADDED, MOVED
+from startover.curation.state import NO_CLUSTER, Last, State
+from startover.datasets import log as logged
+from startover.datasets.log import Action, in_force, is_unnamed
 from startover.errors import UserError
-from startover.runtime.locks import waiting_for
 from startover.runtime.progress import log
 
 QUESTIONS = 30
 SECONDS_BETWEEN_LOOKS, QUIET_SECONDS = 0.3, 2
-FLAGS = ("labelled", "doubtful", "outlier", "suspect", "corrected", "excluded")  # as in data.js
+LARGE = 5000  # images, from which the tables are written only once the actions pause
 
 
 class Run(NamedTuple):
-    """One result of the workflow. Images go by their rows in it."""
+    """One result of the workflow. Pictures go by their rows in it."""
 
     generation: str
-    table: pd.DataFrame
+    last: Last
     features: np.ndarray
 
 
 class View(NamedTuple):
     run: Run
-    shown: pd.DataFrame
+    now: State
     means: pd.DataFrame  # of each class's features, by its name
+    questions: list[int]
     version: str
     state: bytes  # JSON
 
 
 class Session:
     def __init__(self, folder: Path) -> None:
-        self.result, self.problem, self.busy = Result(folder), "", True
+        self.curated, self.problem, self.busy = Curated(folder), "", True
         self.wake, self.ending = threading.Event(), False
-        self._regrouping: tuple[Run, Regrouping] | None = None
-        self._seen: Any = None
-        self._unwritten: float | None = None  # since when the predictions' files lag behind
-        run = self._load()
-        self.view = _view(run, self.result.corrected(self.result.current(), self.result.rows()), [])
-        self.thread = threading.Thread(target=self._follow, daemon=True)
-        self.thread.start()
+        self.answers: list[int] = []  # given here, whose followers are yet to be found
+        self.skipped: set[str] = set()
+        self._following: Following | None = None
+        self._asked: tuple[State, int] | None = None  # for which the questions were chosen
+        self._viewing, self._acted = threading.Lock(), 0.0
+        now = self.curated.look()
+        self.view = _view(self._run(now.last), now, [])
+        threading.Thread(target=self._follow, daemon=True).start()
 
     def close(self) -> None:
         self.ending = True
-        self._write_predictions()
+        with suppress(UserError):
+            self._write_tables()
+
+    def act(self, make: Callable[[State], Action], *, answers: bool = False) -> tuple[Action, int]:
+        """The action and its number. The view shows it when this returns."""
+        numbers = []
+
+        def noting(now: State) -> Action:
+            numbers.append(len(now.log) + 1)
+            return make(now)
+
+        action, self._acted = self.curated.act(noting), time.monotonic()
+        self.answers += numbers * answers
+        self.changed()
+        self._look()
+        return action, numbers[0]
 
     def changed(self) -> None:
         self.busy = True
         self.wake.set()
 
-    def _load(self) -> Run:
-        self.result.last()
-        with waiting_for(self.result.folder / edits.LOCK):
-            generation, table = self.result.generation(), self.result.last()
-            judged = self.result.features(table)
-        features = np.zeros((len(table), judged.shape[1]), np.float32)
-        features[table["cluster"] != NO_CLUSTER] = judged
-        return Run(generation, table, features)
+    def _run(self, last: Last) -> Run:
+        return Run(last.run or "first", last, self.curated.result.features(last))
 
-    def _stamp(self) -> Any:
-        with suppress(OSError):
-            status = (self.result.folder / CORRECTIONS).stat()
-            return self.result.generation(), status.st_ino, status.st_mtime_ns, status.st_size
-        return None
+    def _look(self, questions: list[int] | None = None) -> View:
+        with self._viewing:
+            now, view = self.curated.look(), self.view
+            if now is not view.now or questions is not None:
+                same = now.last.run == view.run.last.run
+                asked = (view.questions if questions is None else questions) * same
+                self.view = _view(view.run if same else self._run(now.last), now, asked)
+            return self.view
 
     def _follow(self) -> None:
         while not self.ending:
             self.wake.clear()
             try:
-                if (stamp := self._stamp()) != self._seen:
-                    self._seen, self.busy = stamp, True
-                    self._update()
-                    self.problem, self._unwritten = "", time.monotonic()
-                elif self._unwritten and time.monotonic() > self._unwritten + QUIET_SECONDS:
-                    self._write_predictions()
+                self._update()
+                self.problem = ""
             except UserError as error:
                 self.problem = str(error)
             except Exception as error:  # the page must go on, and the corrections are safe
                 log.exception("An unexpected error:")
-                self.problem = f"An unexpected error: {error}"
+                self.problem, self.answers = f"An unexpected error: {error}", []
             self.busy = self.wake.is_set()
             self.wake.wait(SECONDS_BETWEEN_LOOKS)
 
     def _update(self) -> None:
-        """First the corrections alone, which is quick, and then all that follows from them."""
-        result, run = self.result, self.view.run
-        run = run if run.generation == result.generation() else self._load()
-        rows: list[Row] = result.rows()
-        shown = result.corrected(result.current(), rows)
-        if run.generation != result.generation():
-            return
-        asked = json.loads(self.view.state)["questions"] if run is self.view.run else []
-        self.view = _view(run, shown, asked)
-        if not self._regrouping or self._regrouping[0] is not run:
-            self._regrouping = run, Regrouping(result, run.table, run.features)
-        if self._stamp() != self._seen:
-            return  # a later correction is waiting
-        regrouping = self._regrouping[1]
-        table = regrouping(shown)
-        result.keep_regrouped(table, rows, run.generation)
-        shown = result.corrected(table, rows)
-        self.view = _view(run, shown, regrouping.questions(shown, QUESTIONS))
+        """First the log alone, which is quick, and then all that needs the features' graph."""
+        view = self._look()
+        if len(view.now.table) < LARGE or time.monotonic() > self._acted + QUIET_SECONDS:
+            self._write_tables()
+        if not self._following or self._following.last.run != view.run.last.run:
+            self.busy = True
+            self._following = Following(view.run.last, view.run.features)
+        while self.answers:
+            self._follow_answer(self._following, self.answers[0])
+        now = self._look().now
+        asking = (
+            self._asked and self._asked[0].log is now.log and self._asked[1] == len(self.skipped)
+        )
+        if not asking and now.last.run == self._following.last.run:
+            self.busy, skipped = True, set(self.skipped)
+            if not (questions := self._following.questions(now, skipped, QUESTIONS)) and skipped:
+                self.skipped.clear()  # every one was skipped, so they come round again
+                questions = self._following.questions(now, skipped := set(), QUESTIONS)
+            self._asked = now, len(skipped)
+            self._look(questions)
 
-    def _write_predictions(self) -> None:
-        self._unwritten = None
-        with edits.editing(self.result.folder):
-            pass
+    def _follow_answer(self, following: Following, number: int) -> None:
+        """It is tried again if something else was said meanwhile."""
+        now = self.curated.look()
+        if number in in_force(now.log) and now.last.run == following.last.run:
+            found = following.followers(now, number)
+            if found.followed and not self.curated.add_after(len(now.log), found):
+                return
+            self.wake.set()
+        self.answers.pop(0)
+
+    def _write_tables(self) -> None:
+        if not self.curated.is_shown():
+            self.curated.show()
 
 
-def _view(run: Run, shown: pd.DataFrame, questions: list[int]) -> View:
-    member = ~shown["outlier"] & (shown["cluster"] != NO_CLUSTER)
-    codes, numbers = pd.factorize(shown["cluster"].where(member), sort=True)
-    means = unit(class_means(run.features, codes, max(1, len(numbers))))
-    names = shown[member].groupby("cluster")["label"].first()
-    flags = shown.assign(
-        labelled=shown["split"] == "labelled", corrected=shown["source"] == "single"
-    )
-    flags["excluded"] = shown["split"] == "excluded"
+def _view(run: Run, now: State, questions: list[int]) -> View:
+    table, groups = now.table, sorted(now.members, key=now.numbers.__getitem__)
+    member = ~table["outlier"] & (table["cluster"] != NO_CLUSTER)
+    codes = pd.factorize(table["cluster"].where(member), sort=True)[0]
+    means = unit(class_means(run.features, codes, max(1, len(groups))))
+    source = table["source"]
+    flags = [  # as in data.js
+        source.isin([logged.GIVEN, logged.SINGLE, logged.CHECKED, logged.BY_CLUSTER]),
+        *(table[name] for name in ("doubtful", "outlier", "suspect")),
+        *(
+            source == each
+            for each in (logged.SINGLE, logged.EXCLUDED, logged.CHECKED, logged.BY_CLUSTER)
+        ),
+        *(table["change"] == each for each in (MOVED, ADDED)),
+    ]
+    steps = {"undo": logged.undoable(now.log), "redo": logged.redoable(now.log)}
     version = uuid.uuid4().hex
     state = {
         "version": version,
         "generation": run.generation,
+        "revision": len(now.log),
+        **{key: n and {"number": n, "text": now.log[n - 1].text} for key, n in steps.items()},
         "groups": [
-            {"number": number, "name": None if pd.isna(name) else name}
-            for number, name in names.items()
+            {"number": now.numbers[g], "name": None if is_unnamed(g) else g} for g in groups
         ],
-        "cluster": shown["cluster"].tolist(),
-        "flags": (flags[list(FLAGS)].to_numpy(int) @ 2 ** np.arange(len(FLAGS))).tolist(),
-        "confidence": _thousandths(shown["confidence"].fillna(0).to_numpy()),
+        "cluster": table["cluster"].tolist(),
+        "flags": (np.column_stack(flags) @ 2 ** np.arange(len(flags))).tolist(),
+        "confidence": _thousandths(table["confidence"].fillna(0).to_numpy()),
         "typical": _thousandths(np.einsum("nd,nd->n", run.features, means[codes])),
-        "original": pd.Index(shown["id"]).get_indexer(shown["duplicate_of"]).tolist(),
+        "original": pd.Index(table["id"]).get_indexer(table["duplicate_of"]).tolist(),
         "questions": questions,
     }
-    named = pd.DataFrame(means[: len(names)], names)[names.notna().to_numpy()]
-    return View(run, shown, named, version, json.dumps(state, separators=(",", ":")).encode())
+    named = pd.DataFrame(means[: len(groups)], groups).loc[now.classes]
+    return View(
+        run, now, named, questions, version, json.dumps(state, separators=(",", ":")).encode()
+    )
 
 
 def _thousandths(values: np.ndarray) -> list[int]:

@@ -85,7 +85,7 @@ def _unused(project: Project) -> Iterator[tuple[str, list[Path]]]:
         cropper = cropper_of(settings, dataset)
         needed.add(bank_name(key, cropper, present_version()))  # even an unfinished one is of use
         with suppress(UserError):  # without its data, nothing is known of a dataset's settings
-            project.facts(name).check()
+            project.facts(name).check(settings.method)
             leaving |= set(steps := unwanted_steps(project, name))
             yield (
                 f"steps of '{name}' under other settings, which no shown file or table needs",

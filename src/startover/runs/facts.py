@@ -68,8 +68,8 @@ class Facts:
     traits: Traits  # of the backbone
     from_round: int | None = None  # the round to retrain from, in place of the best one
 
-    def check(self) -> None:
-        """Refuse data and settings that no method can run on."""
+    def check(self, method: str) -> None:
+        """Refuse data and settings that the method cannot run on."""
         path, layout, survey = self.path, self.layout, self.survey
         # CUB's three lists must agree with each other, so no accident shortens them.
         if survey.shortfall and self.name == layout != "cub":
@@ -85,13 +85,13 @@ class Facts:
             raise UserError(
                 f"weights names {self.weights}, which a run may replace. Copy it elsewhere first."
             )
-        if not survey.unlabelled:
+        if not survey.unlabelled and not method.startswith("discover"):
             advice = "Leave the label of some empty"
             if layout == "folders":
                 advice = "Put some into a subfolder named unlabelled"
             raise UserError(
                 f"{path} has no unlabelled image. {advice} or, to measure accuracy, hide labels "
-                "(--hide, or the dataset's `hide`)."
+                "(--hide, or the dataset's `hide`). The method discover needs none."
             )
         if self.classes != "auto" and not survey.old_classes <= self.classes <= self.size:
             raise UserError(

@@ -10,6 +10,7 @@ STEPS = "_steps"  # in a dataset's folder: the files of all settings, side by si
 ALL_SEEDS = "all-seeds"  # beside the folders of the single seeds
 CACHE = ".snakemake/startover"  # of the images' hashes; losing it costs only time
 PIXELS = f"{CACHE}/pixels"  # large photos reduced, and thumbnails
+LOG_LOCK = ".snakemake/log.lock"  # held to add to a folder's log, and to take a group's number
 
 
 def absolute(path: str) -> str:

@@ -11,6 +11,7 @@ from startover.backbone.spec import Backbone, Traits
 from startover.datasets import assignments
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.classes import overview
+from startover.datasets.log import is_unnamed
 from startover.datasets.survey import (
     EMBEDDINGS,
     USERS_LAYOUTS,
@@ -112,7 +113,7 @@ class Project:
             usual = {key: value for key, value in changes.items() if key != "neighbours"}
             changes = usual if self.facts(name, **usual).neighbours == facts.neighbours else changes
         facts = self.facts(name, **changes)
-        facts.check()
+        facts.check(method or facts.method)
         return facts
 
     def of_step(
@@ -191,7 +192,8 @@ def _introduce(name: str, dataset: Dataset, *, own: bool) -> None:
     if dataset.notes:
         log.warning(f"About the classes of '{name}':{listed(dataset.notes)}")
     if own:
-        classes = overview(entry.label for entry in dataset.entries if entry.split == "labelled")
+        labels = (entry.label for entry in dataset.entries if entry.split == "labelled")
+        classes = overview(label for label in labels if label and not is_unnamed(label))
         log.log(NEWS, f"The known classes, and their labelled images: {classes or 'none'}")
 
 

@@ -4,19 +4,19 @@ import { address, ask, data, element, groups, is, picture, placeOf } from "./dat
 
 // `answers` are [key, text, action] beside the classes, and `label` takes a class's name.
 export async function showDetail(box, row, { label, answers, open }) {
-  const token = (box.token = Symbol());
+  const token = (box.token = Symbol()), { generation } = data.state;
   const { neighbours, classes } = await ask(address(row, "likeness"));
-  if (box.token !== token) return;
+  if (box.token !== token || generation !== data.state.generation) return;
   const known = new Map(groups().known.map((place) => [place.title, place])), place = placeOf(row);
   const own = place.group?.name && !is(row, "labelled") ? [place.title] : [];
   const likeliest = [...new Set([...own, ...classes])].filter((name) => known.has(name)).slice(0, 5);
   const button = (key, text, onclick, ...before) => {
-    const made = element("button", { onclick }, ...before, element("span", {}, text), element("kbd", {}, key));
+    const made = element("button", { onclick: (event) => event.detail > 1 || onclick() }, ...before, element("span", {}, text), element("kbd", {}, key));
     made.dataset.key = key.toLowerCase();
     return made;
   };
   const standing = is(row, "labelled") ? `labelled ${place.title}` : place.group ? `in ${place.title}, ${Math.round(data.state.confidence[row] / 10)}% sure` : place.title;
-  box.row = row;
+  box.image = data.names[row];
   box.replaceChildren(element("div", { className: "detail" },
     element("figure", {}, element("img", { src: address(row, "large"), alt: data.names[row] }), element("figcaption", {}, `${data.names[row]} · ${standing}`)),
     element("div", {},

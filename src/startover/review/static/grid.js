@@ -31,6 +31,13 @@ export class Grid {
     this.draw();
   }
 
+  // The rows mean other images from now on, of which these are selected.
+  renumber(selected) {
+    Object.assign(this, { selected: new Set(selected), beforeClick: [], rows: [] });
+    this.tiles.clear();
+    this.sheet.replaceChildren();
+  }
+
   draw() {
     this.columns = Math.max(1, Math.floor(this.sheet.clientWidth / LEAST_SIZE));
     const { columns, box } = this, size = (this.size = Math.floor(this.sheet.clientWidth / columns));
@@ -77,7 +84,7 @@ export class Grid {
       this.pick(this.rows.indexOf(row), event.shiftKey);
     };
     tile.ondblclick = () => {
-      this.select(this.beforeClick ?? []);
+      this.select((this.beforeClick ?? []).filter((each) => this.rows.includes(each)));
       this.onOpen(row);
     };
     this.tiles.set(row, this.sheet.appendChild(tile));

@@ -1,14 +1,17 @@
 // The page: what is in view, and what the buttons and keys do.
 
-import { ask, count, data, element, groups, is, load, picture, placeOf } from "./data.js";
+import { choose } from "./asking.js";
+import { ask, asShown, count, data, element, groups, is, isChecked, load, picture, placeOf, rowsOf } from "./data.js";
 import { showDetail } from "./detail.js";
 import { Grid } from "./grid.js";
 import { pick } from "./picker.js";
 
 const POLL_MS = { busy: 60, idle: 700 };
 const $ = (id) => document.getElementById(id);
-const done = new Set(); // the questions that were answered or skipped
-let place, acting = false, before, answered, message = {}, proposal = [], timer, polling = false, lastRetraining;
+const done = new Set(); // the names of the questions that were answered or skipped
+const mine = new Set(); // the numbers of this tab's actions
+let place, working = false, before, answered, message = {}, proposal = [], timer, polling, lastRetraining, opened;
+let tour = []; // the names of the images that the enlarged view goes through, in the order that they had when it opened
 
 const grid = new Grid($("grid"), { note, onSelect: drawActions, onOpen: enlarge });
 
@@ -16,9 +19,9 @@ function note(row) {
   const stack = place.stacks?.get(row);
   if (place.stacks) return [stack ? `stack of ${stack.length}` : "copy", Boolean(stack)];
   if (place.key === "excluded" && !is(row, "excluded")) return ["restored: retrain", true];
-  if (place.key === "suspects") return [placeOf(row).title, false];
+  if (["suspects", "moved", "added"].includes(place.key)) return [placeOf(row).title, false];
   if (is(row, "suspect")) return ["suspect label", true];
-  if (is(row, "labelled")) return [is(row, "corrected") ? "confirmed" : "labelled", false];
+  if (is(row, "labelled")) return [is(row, "corrected") ? "confirmed" : is(row, "checked") ? "checked" : "labelled", false];
   return is(row, "doubtful") && place.group ? ["doubtful", true] : [data.state.original[row] < 0 ? "" : "copy", false];
 }
 
@@ -38,13 +41,13 @@ function listed() {
 
 function draw({ reset = false } = {}) {
   const left = place, { unnamed, known } = groups();
-  const heir = !reset && left?.group && placeOf(left.cover); // of a cluster that was merged
+  const heir = !reset && left?.group && left.cover !== undefined && placeOf(left.cover); // of a cluster that was merged
   place = data.places.get(location.hash.slice(1)) ?? (heir?.group ? heir : unnamed[0] ?? known[0] ?? data.places.get("outliers"));
   history.replaceState(null, "", `#${place.key}`);
   reset ||= place.key !== left?.key;
   if (reset) proposal = [];
   const entry = (each) => element("button", { ariaCurrent: each === place, onclick: () => go(each), onmousedown: (event) => event.preventDefault() },
-    ...(each.group ? [picture(each.cover)] : []), element("span", { title: each.title }, each.title),
+    ...(each.group ? [picture(each.cover)] : []), element("span", { title: each.title, className: each.group && isChecked(each) ? "checked" : "" }, each.title),
     element("small", {}, each.key === "questions" ? "" : each.rows.length.toLocaleString("en")));
   $("places").replaceChildren(...listed().views.map(entry),
     element("h4", {}, `New clusters (${unnamed.length})`), ...unnamed.map(entry),
@@ -52,7 +55,10 @@ function draw({ reset = false } = {}) {
   if (reset) $("places").querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
   const asking = place.key === "questions", labelled = place.rows.filter((row) => is(row, "labelled")).length;
   $("title").textContent = place.title;
-  $("about").textContent = place.about || `${count(place.rows.length, "image")}, ${labelled ? `of which ${labelled.toLocaleString("en")} are labelled` : "which the model takes for a new class"}.`;
+  $("about").textContent = place.about || `${count(place.rows.length, "image")}, ${isChecked(place) ? "all checked" : labelled ? `with ${labelled.toLocaleString("en")} labelled` : "which the model takes for a new class"}.`;
+  $("undo").disabled = !data.state.undo;
+  $("redo").disabled = !data.state.redo;
+  for (const step of ["undo", "redo"]) $(step).title = data.state[step].text ?? "";
   $("order").hidden = !place.group;
   $("grid").hidden = $("actions").hidden = document.querySelector("footer").hidden = asking;
   $("question").hidden = !asking;
@@ -63,8 +69,8 @@ function draw({ reset = false } = {}) {
 
 function drawActions() {
   const some = grid.selected.size, whole = !some && place.group, excluded = place.key === "excluded";
-  const named = [...grid.selected].every((row) => placeOf(row).group?.name);
-  const shown = { name: whole, merge: whole, split: whole && place.rows.length > 1, chosen: some, move: some, clear: some, confirm: some && named, restore: some && excluded, exclude: !excluded && place.rows.length };
+  const grouped = [...grid.selected].every((row) => placeOf(row).group);
+  const shown = { name: whole, merge: whole, check: whole && !isChecked(place), split: whole && place.rows.length > 1, chosen: some, move: some, clear: some, confirm: some && grouped, restore: some && excluded, exclude: !excluded && place.rows.length };
   for (const [id, visible] of Object.entries(shown)) $(id).hidden = !visible;
   $("chosen").textContent = `${count(some, "image")} selected`;
   $("name").firstChild.textContent = place.group?.name ? "Rename" : "Name";
@@ -79,88 +85,96 @@ function go(target) {
 
 function say(text, problem = false) {
   message = { text, problem };
-  $("status").textContent = $("status").title = text;
-  $("status").className = problem ? "problem" : "";
+  for (const output of document.querySelectorAll("output")) Object.assign(output, { textContent: text, title: text, className: problem ? "problem" : "" });
 }
 
-const send = (action, generation = data.state.generation) => ask("api/act", { generation, ...action });
-
-async function act(action, generation) {
-  const earlier = { state: data.state, own: new Set([...(action.images ?? []), ...(action.members ?? [])]) };
-  say((await send(action, generation)).message);
-  before = earlier;
+// Resolves to whether it was done, once the page shows that.
+async function act(action) {
+  const earlier = { state: data.state, own: new Set(rowsOf(Object.keys(action.images ?? {}))) };
+  let answer;
+  try {
+    answer = await ask("api/act", action);
+  } catch (error) {
+    if (!error.near) throw error;
+    const name = await choose(error.message, [[`Yes, ${error.near}`, error.near], [`No, ${action.name} is new`, action.name]]);
+    return name !== undefined && act({ ...action, name, new: true });
+  }
+  mine.add(answer.number);
+  say(answer.message);
+  before = action.kind === "answer" ? earlier : undefined;
   document.body.ariaBusy = true;
   proposal = [];
   grid.select([]);
-  poll();
+  await poll();
+  return true;
 }
 
 function sayWhatFollowed() {
-  const { state, own } = before, { cluster, generation } = data.state;
-  const moved = cluster.filter((number, row) => number !== state.cluster[row] && !own.has(row)).length;
-  if (moved && generation === state.generation && !message.problem) say(`${message.text} ${count(moved, "other image")} moved too.`);
+  const { state, own } = before, { cluster, generation, groups: now } = data.state;
+  const [was, is_] = [state.groups, now].map((all) => new Map(all.map((group) => [group.number, group.name])));
+  const differs = (number, row) => number !== state.cluster[row] || is_.get(number) !== was.get(number);
+  const moved = cluster.filter((number, row) => differs(number, row) && !own.has(row) && !is(row, "outlier")).length;
+  if (moved && generation === state.generation && !message.problem) say(`${message.text} ${count(moved, "other image")} followed.`);
   before = undefined;
 }
 
-// As `startover name`: doubtful members stay unlabelled, and follow as predictions.
-const sureOf = (cluster) => cluster.rows.filter((row) => !is(row, "doubtful") && !is(row, "labelled"));
-
-// Asks for a class for these single images, or for the members of this cluster.
-async function assign(prompt, { images = [], members = [] }, options) {
-  const { generation } = data.state, choice = await pick(prompt, options);
-  if (choice) await act({ kind: "label", name: choice.name, images, members: [...members, ...(choice.place ? sureOf(choice.place) : [])] }, generation);
-  return choice;
+// Asks for a group, and then acts on the images that were shown when it asked.
+async function assign(kind, rows, prompt, options) {
+  const images = asShown(rows), choice = await pick(prompt, options);
+  return Boolean(choice) && act({ kind, images, ...choice });
 }
 
-async function nameOrMerge(prompt, clusters) {
-  const own = place, { generation } = data.state, options = { except: own, clusters, fresh: !clusters };
-  if (!own.group.name) return assign(prompt, { members: sureOf(own) }, options);
-  const choice = await pick(prompt, { ...options, text: clusters ? "" : own.title });
-  if (choice?.place) await act({ kind: "label", name: own.title, members: sureOf(choice.place) }, generation);
-  else if (choice && choice.name !== own.title) await act({ kind: "rename", old: own.title, name: choice.name }, generation);
-}
-
-function detailOf(box, row, next, last) {
-  const then = (action) => guarded(async () => {
-    if (acting || box.settled === box.firstChild) return; // a second key must not answer it again
-    acting = true;
-    const shown = box.firstChild, ended = await action().finally(() => (acting = false));
-    if (ended === false) return;
-    [box.settled, answered] = [shown, row];
-    next();
+function detailOf(box, row, kind, next, last) {
+  const name = data.names[row], own = () => rowsOf([name]);
+  let images = asShown([row]);
+  const then = (action) => exclusive(async () => {
+    if (box.settled === box.firstChild) return; // a second key must not answer it again
+    const shown = box.firstChild;
+    try {
+      if (!(await action())) return;
+    } finally {
+      images = asShown(own());
+    }
+    [box.settled, answered] = [shown, name];
+    await next();
   });
   const answers = [
-    ["M", "Another class, or a new one", then(async () => Boolean(await assign("Which class is it?", { images: [row] })))],
-    ["X", "Exclude it", then(() => act({ kind: "exclude", images: [row] }))],
+    ["M", "Another class, or a new one", then(() => assign(kind, own(), "Which class is it?"))],
+    ["X", "Exclude it", then(() => act({ kind: "exclude", images }))],
     ...last,
   ];
-  return showDetail(box, row, { answers, open: enlarge, label: (name) => then(() => act({ kind: "label", name, images: [row] }))() });
+  const label = (title) => then(() => act({ kind, name: title, images: kind === "answer" ? asShown(own()) : images }))();
+  return showDetail(box, row, { answers, open: enlarge, label });
 }
 
 function enlarge(row) {
-  const next = () => {
-    const following = grid.rows[grid.rows.indexOf(row) + 1];
-    return grid.rows.includes(row) && following !== undefined ? enlarge(following) : $("enlarged").close();
-  };
-  guarded(async () => {
-    await detailOf($("enlarged").lastChild, row, next, [["→", "Next image", next], ["←", "The one before", () => enlarge(grid.rows[grid.rows.indexOf(row) - 1] ?? row)]]);
+  if (!$("enlarged").open) tour = grid.rows.map((each) => data.names[each]);
+  const at = tour.indexOf(data.names[row]), step = (by) => rowsOf(at < 0 ? [] : [tour[at + by]])[0];
+  const next = () => (step(1) === undefined ? $("enlarged").close() : enlarge(step(1)));
+  return guarded(async () => {
+    await detailOf($("enlarged").lastChild, row, "move", next, [["→", "Next image", next], ["←", "The one before", () => enlarge(step(-1) ?? row)]]);
     if (!$("enlarged").open) $("enlarged").showModal();
   })();
 }
 
-// The question in view stays until it is answered, even if better ones come.
+// The question in view stays until it is settled, even if better ones come.
 function question(afresh, again) {
-  const box = $("question");
-  if (!afresh && box.row !== undefined && !done.has(box.row)) return;
-  const row = again ?? place.rows.find((each) => !done.has(each));
+  const box = $("question"), [shown] = rowsOf([box.asked]);
+  const open = shown !== undefined && !done.has(box.asked) && !is(shown, "labelled") && !is(shown, "excluded");
+  if (!afresh && open && (box.loading || box.image === box.asked)) return;
+  const row = again ?? (open && !afresh ? shown : place.rows.find((each) => !done.has(data.names[each]))), name = data.names[row];
   const next = () => {
-    done.add(row);
-    box.replaceChildren();
-    if (place.key === "questions") question(true);
+    done.add(name);
+    if (place.key === "questions" && box.asked === name) question(true);
   };
-  box.row = row;
-  if (row === undefined) box.replaceChildren(element("p", {}, "There is no question just now."));
-  else guarded(() => detailOf(box, row, next, [["→", "Skip", next]]))();
+  const skip = guarded(async () => {
+    next();
+    await ask("api/skip", { images: { [name]: 0 } });
+    await poll();
+  });
+  Object.assign(box, { asked: name, image: undefined, loading: row !== undefined });
+  box.replaceChildren(element("p", {}, row === undefined ? "There is no question just now." : ""));
+  if (row !== undefined) guarded(() => detailOf(box, row, "answer", next, [["→", "Skip", skip]]).finally(() => (box.loading = false)))();
 }
 
 const guarded = (work) => async () => {
@@ -171,37 +185,66 @@ const guarded = (work) => async () => {
   }
 };
 
+// Nothing else begins until the page shows what this did.
+const exclusive = (work) => guarded(async () => {
+  if (working) return;
+  working = true;
+  try {
+    await work();
+  } finally {
+    working = false;
+  }
+});
+
+async function takeBack(kind) {
+  const step = data.state[kind];
+  if (!step) return false;
+  const foreign = !mine.has(step.number) && step.number > opened;
+  if (foreign && !(await choose(`This was done in another tab or by a command: ${step.text}`, [[`${kind === "undo" ? "Undo" : "Redo"} it`, true]]))) return false;
+  return act({ kind, number: step.number });
+}
+
 const actions = {
-  name: () => nameOrMerge(`${place.group.name ? "Rename" : "Name"} ${place.title}`, false),
-  merge: () => nameOrMerge(`Merge ${place.title} with`, true),
-  move: () => assign(`Move ${count(grid.selected.size, "image")} to`, { images: [...grid.selected] }),
-  restore: () => act({ kind: "restore", images: [...grid.selected] }),
+  name: () => assign("name", place.rows, `${place.group.name ? "Rename" : "Name"} ${place.title}`, { except: place, clusters: false, text: place.group.name ?? "" }),
+  merge: () => assign("name", place.rows, `Merge ${place.title} with`, { except: place, fresh: false }),
+  move: () => assign("move", grid.selected, `Move ${count(grid.selected.size, "image")} to`, { apart: true }),
+  check: () => act({ kind: "check", images: asShown(place.rows) }),
+  confirm: () => act({ kind: "confirm", images: asShown(grid.selected) }),
+  restore: () => act({ kind: "restore", images: asShown(grid.selected) }),
   clear: () => grid.select([]),
-  close: () => $("enlarged").close(),
-  exclude() {
-    const all = place.stacks ? place.rows.filter((row) => !place.stacks.has(row)) : place.rows;
-    return act({ kind: "exclude", images: grid.selected.size ? [...grid.selected] : all });
-  },
-  async confirm() {
-    for (const [name, images] of Map.groupBy(grid.selected, (row) => placeOf(row).title)) await act({ kind: "label", name, images });
+  redo: () => takeBack("redo"),
+  async exclude() {
+    const all = place.stacks ? place.rows.filter((row) => !place.stacks.has(row)) : place.rows, some = grid.selected.size;
+    const images = asShown(some ? grid.selected : all), what = place.stacks ? "One image of each stack stays." : `That is all of ${place.title}.`;
+    if (some || (await choose(`Exclude ${count(all.length, "image")}? ${what}`, [["Exclude", true]]))) await act({ kind: "exclude", images });
   },
   async split() {
+    const asked = place.key;
     say("Looking for a split");
-    proposal = (await send({ kind: "split", images: place.rows })).images;
+    const { images } = await ask("api/split", { images: asShown(place.rows) });
+    if (place.key !== asked || grid.selected.size) return say("");
+    const members = new Set(place.rows);
+    proposal = rowsOf(images).filter((row) => members.has(row));
     grid.show(ordered(), { reset: true });
     grid.select(proposal);
-    say(`The model would split off these ${count(proposal.length, "image")}. Adjust the selection, then move it to a name.`);
+    say(`The model would split off ${count(proposal.length, "image")}. Adjust the selection, then move it.`);
   },
   async undo() {
-    await act({ kind: "undo" });
+    if (!(await takeBack("undo"))) return;
+    const [row] = rowsOf([answered]);
     done.delete(answered);
-    if ($("enlarged").open && answered !== undefined) enlarge(answered);
-    else if (place.key === "questions") question(true, answered);
     answered = undefined;
+    if ($("enlarged").open && row !== undefined) await enlarge(row);
+    else if (place.key === "questions") question(true, row);
   },
   async retrain() {
-    await ask("api/retrain", {});
-    poll();
+    const { classes } = await ask("api/count"), usual = classes === "auto" ? "" : String(classes);
+    const input = element("input", { type: "number", min: 1, value: usual, placeholder: "counted by the model" });
+    const field = element("label", {}, "Classes in all", input);
+    if (!(await choose("The model learns from your corrections, and looks at added images. All that you said stays.", [["Retrain", true]], field))) return;
+    await ask("api/retrain", input.value === usual ? {} : { classes: Number(input.value) || "auto" });
+    lastRetraining = "";
+    await poll();
   },
   async export() {
     say("Exporting");
@@ -209,27 +252,29 @@ const actions = {
   },
 };
 for (const [id, action] of Object.entries(actions)) {
-  $(id).onclick = guarded(action);
+  // The second click of a double click may land on a button that has just come there.
+  $(id).onclick = (event) => event.detail > 1 || exclusive(action)();
   $(id).onmousedown = (event) => event.preventDefault(); // so that Enter and Space stay with the images
 }
+$("close").onclick = () => $("enlarged").close();
 $("order").onchange = () => {
   draw({ reset: true });
   $("grid").focus();
 };
 addEventListener("hashchange", () => draw());
 
-const BUTTONS = { n: "name", g: "merge", s: "split", m: "move", c: "confirm", r: "restore", x: "exclude", u: "undo", escape: "clear" };
+const BUTTONS = { n: "name", g: "merge", v: "check", s: "split", m: "move", c: "confirm", r: "restore", x: "exclude", u: "undo", y: "redo", escape: "clear" };
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
 
 function keyAction(event) {
-  const key = event.key.toLowerCase(), command = event.ctrlKey || event.metaKey;
-  if (!place || $("picker").open || event.altKey || event.target === $("order")) return;
-  if (command && key !== "a") return key === "z" && (() => $("undo").click());
+  const command = event.ctrlKey || event.metaKey, typed = event.key.toLowerCase();
+  const key = command ? { z: event.shiftKey ? "y" : "u", y: "y", a: "a" }[typed] : typed;
+  if (!place || !key || $("picker").open || $("asking").open || event.altKey || event.target === $("order")) return;
   const detail = $("enlarged").open ? $("enlarged") : place.key === "questions" && $("question");
   const answer = detail && [...detail.querySelectorAll("[data-key]")].find((each) => each.dataset.key === ({ arrowright: "→", arrowleft: "←" }[key] ?? key));
   if (answer) return () => event.repeat || answer.click();
-  if (($("enlarged").open && key !== "u") || (key === "x" && !grid.selected.size)) return;
-  if (key in BUTTONS) return $(BUTTONS[key]).checkVisibility() && (() => event.repeat || guarded(actions[BUTTONS[key]])());
+  if (($("enlarged").open && !["u", "y"].includes(key)) || (key === "x" && !grid.selected.size)) return;
+  if (key in BUTTONS) return $(BUTTONS[key]).checkVisibility() && (() => event.repeat || exclusive(actions[BUTTONS[key]])());
   if (key === "j" || key === "k") {
     const { all } = listed();
     return () => go(all.at((all.indexOf(place) + (key === "j" ? 1 : -1)) % all.length));
@@ -237,7 +282,7 @@ function keyAction(event) {
   if (key in ARROWS) return () => grid.step(...ARROWS[key], event.shiftKey);
   if (key === "a") return () => grid.select(grid.rows);
   if (event.target.matches("button, a") || !grid.rows.length) return;
-  return { " ": () => grid.pick(grid.cursor, false), enter: () => enlarge(grid.rows[grid.cursor]) }[key];
+  return { " ": () => grid.pick(grid.cursor, false), enter: () => event.repeat || enlarge(grid.rows[grid.cursor]) }[key];
 }
 
 addEventListener("keydown", (event) => {
@@ -247,25 +292,35 @@ addEventListener("keydown", (event) => {
   action();
 });
 
-async function poll() {
-  clearTimeout(timer);
-  if (polling) return void (timer = setTimeout(poll, POLL_MS.busy));
-  polling = true;
+// A new run numbers the images anew. The selection and the open dialogs stay with their images.
+async function refresh() {
+  let kept;
+  const named = (rows) => [...rows].map((row) => data.names[row]);
+  const fresh = await load(() => (kept = { selected: named(grid.selected), proposal: named(proposal), cover: data.names[place?.cover] }));
+  opened ??= data.state.revision;
+  if (fresh) {
+    proposal = rowsOf(kept.proposal);
+    if (place) place.cover = data.rows.get(kept.cover);
+    grid.renumber(rowsOf(kept.selected));
+    $("question").image = undefined;
+  }
+  // Once every question has been skipped, they come round again.
+  if (data.state.questions.length && data.state.questions.every((row) => done.has(data.names[row]) && !is(row, "labelled") && !is(row, "excluded"))) done.clear();
+  draw({ reset: !place });
+  const [row] = rowsOf([$("enlarged").lastChild.image]);
+  if (fresh && $("enlarged").open) row === undefined ? $("enlarged").close() : enlarge(row);
+}
+
+async function look() {
   let status = {};
   try {
     status = await ask("api/status");
-    if (status.version !== data.state?.version) {
-      const fresh = await load();
-      if (fresh) {
-        done.clear();
-        $("enlarged").close();
-      }
-      draw({ reset: fresh });
-    }
-    if (before && !status.busy && data.state !== before.state) sayWhatFollowed();
+    if (status.version !== data.state?.version) await refresh();
+    else if (place.key === "questions") question(false);
+    if (before && !status.busy) sayWhatFollowed();
     const { running, failed, text } = status.retraining;
     if (status.problem) say(status.problem, true);
-    else if (text !== (lastRetraining ?? (running ? "" : text))) say(text, failed);
+    else if (text && text !== (lastRetraining ?? (running ? "" : text))) say(text, failed);
     else if (message.passing) say("");
     message.passing = Boolean(status.problem);
     lastRetraining = text;
@@ -276,9 +331,11 @@ async function poll() {
     say(error.message, true);
     message.passing = true;
   }
-  polling = false;
   clearTimeout(timer);
   timer = setTimeout(poll, status.busy ? POLL_MS.busy : POLL_MS.idle);
 }
+
+// One look at a time, and each begins after it was asked for.
+const poll = () => (polling = Promise.resolve(polling).then(look));
 
 poll();
