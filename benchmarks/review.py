@@ -36,7 +36,7 @@ def act(page: Page, what: str, key: str, name: str = "") -> None:
     page.wait_for_selector('body[aria-busy="true"]')
     settled(page)
     print(
-        f"{what}: confirmed in {confirmed:.2f} s, regrouped in {time.monotonic() - started:.1f} s"
+        f"{what}: confirmed in {confirmed:.2f} s, with new questions in {time.monotonic() - started:.1f} s"
     )
 
 

@@ -322,7 +322,7 @@ def test_only_the_page_itself_is_served_and_only_the_runs_images(out):
 
         assert status("/api/state", Host="localhost:9") == 200  # as through a tunnel
         run = (state := json.load(status.last))["generation"]
-        action = {"kind": "exclude", "images": {"images/0.png": state["cluster"][0]}}
+        action = {"kind": "exclude", "images": {"<b>no image": state["cluster"][0]}}
         assert status("/", Host="example.org") == 403
         assert status(f"/api/{run}/1/small", Sec_Fetch_Site="cross-site") == 403
         assert status("/api/act", action, Origin="http://127.0.0.1:9") == 403
