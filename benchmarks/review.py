@@ -33,11 +33,8 @@ def act(page: Page, what: str, key: str, name: str = "") -> None:
     with page.expect_response("**/api/act"):
         page.keyboard.press("Enter" if name else key)
     confirmed = time.monotonic() - started
-    page.wait_for_selector('body[aria-busy="true"]')
     settled(page)
-    print(
-        f"{what}: confirmed in {confirmed:.2f} s, with new questions in {time.monotonic() - started:.1f} s"
-    )
+    print(f"{what}: confirmed in {confirmed:.2f} s, settled in {time.monotonic() - started:.1f} s")
 
 
 def main(folder: str) -> None:
@@ -64,6 +61,9 @@ def main(folder: str) -> None:
                 act(page, "moving an image", "m", "a new class")
                 buttons.first.click()
                 act(page, "naming a cluster", "n", "another new class")
+                page.get_by_title("Questions", exact=True).click()
+                page.wait_for_selector("#question .answers")
+                act(page, "answering a question", "1")
                 for _ in range(2):
                     act(page, "undoing", "u")
             finally:

@@ -1,4 +1,4 @@
-"""`startover review` in Chromium, on a run of embeddings whose images are digits."""
+"""`startover review` in a browser, on a run of embeddings whose images are digits."""
 
 import http.client
 import json
@@ -14,15 +14,19 @@ from urllib.parse import urlsplit
 import numpy as np
 import pandas as pd
 import pytest
+from marionette_driver import Wait
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
 from PIL import Image
 from playwright.sync_api import expect
 from sklearn.datasets import load_digits
 
 import startover
 from startover.clustering.arrays import unit
+from startover.curation.curated import Curated
 from startover.datasets.log import read_log
 from startover.review import guard
-from tests import browser
+from tests import browser, system
 from tests.test_clustering import planted
 
 NASTY = "=<img src=x onerror=alert(1)>"
@@ -305,6 +309,45 @@ def test_the_page_acts_on_no_more_than_was_meant(out):
             tab.keyboard.press("ArrowRight")
             expect(caption).not_to_have_text(text)
         assert len(asked) == 33
+
+
+def test_the_page_works_in_firefox(out, tmp_path):
+    system.need("the page's test", "firefox-esr")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        options = {"bin": shutil.which("firefox-esr"), "port": free.getsockname()[1]}
+    firefox = Marionette(**options, headless=True, workspace=str(tmp_path), gecko_log=str(tmp_path))
+
+    def expecting(selector, text):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText).join()"
+        Wait(firefox, 30).until(
+            lambda _: text in firefox.execute_script(script, [selector]), message=text
+        )
+
+    def press(*keys):
+        expecting('[aria-busy="false"]', "startover")
+        firefox.actions.sequence("key", "keys").send_keys("".join(keys)).perform()
+
+    try:
+        with serving(out) as address:
+            firefox.start_session()
+            firefox.navigate(address + f"#{Curated(out).look().numbers['milk']}")
+            expecting("#title", "milk")
+            press("s")
+            expecting("#chosen", "20 images selected")
+            press("m", "oat", Keys.ENTER)
+            expecting("#status", "Put 20 images into 'oat'.")
+            expecting("#about", "41 images")
+            for key, about in ("v", "all checked"), ("u", "labelled"), ("y", "all checked"):
+                press(key)
+                expecting("#about", about)
+            press(Keys.ENTER)
+            expecting("#enlarged", "Which class is it?")
+            press("x")
+            expecting("#enlarged output", "Excluded 1 image.")
+            assert firefox.execute_script("return document.querySelector('.tile img').naturalWidth")
+    finally:
+        firefox.cleanup()
+    assert logged(out) == 5
 
 
 def test_only_the_page_itself_is_served_and_only_the_runs_images(out):

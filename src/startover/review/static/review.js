@@ -10,7 +10,7 @@ const POLL_MS = { busy: 60, idle: 700 };
 const $ = (id) => document.getElementById(id);
 const done = new Set(); // the names of the questions that were answered or skipped
 const mine = new Set(); // the numbers of this tab's actions
-let place, working = false, before, answered, message = {}, proposal = [], timer, polling, lastRetraining, opened;
+let place, working = false, serverBusy = true, before, answered, message = {}, proposal = [], timer, polling, lastRetraining, opened;
 let tour = []; // the names of the images that the enlarged view goes through, in the order that they had when it opened
 
 const grid = new Grid($("grid"), { note, onSelect: drawActions, onOpen: enlarge });
@@ -102,7 +102,6 @@ async function act(action) {
   mine.add(answer.number);
   say(answer.message);
   before = action.kind === "answer" ? earlier : undefined;
-  document.body.ariaBusy = true;
   proposal = [];
   grid.select([]);
   await poll();
@@ -188,11 +187,12 @@ const guarded = (work) => async () => {
 // Nothing else begins until the page shows what this did.
 const exclusive = (work) => guarded(async () => {
   if (working) return;
-  working = true;
+  document.body.ariaBusy = working = true;
   try {
     await work();
   } finally {
     working = false;
+    document.body.ariaBusy = serverBusy;
   }
 });
 
@@ -326,7 +326,7 @@ async function look() {
     lastRetraining = text;
     $("retrain").disabled = running;
     $("retrain").textContent = running ? "Training…" : "Retrain";
-    document.body.ariaBusy = status.busy;
+    document.body.ariaBusy = (serverBusy = status.busy) || working;
   } catch (error) {
     say(error.message, true);
     message.passing = true;
