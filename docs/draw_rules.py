@@ -10,11 +10,11 @@ edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
 SHOWN = {
     "labels": {"baseline"},
     "backbone": {"bank"},
-    "bank": {"baseline"},
+    "bank": {"baseline", "pretrained"},
     "manifest": {"evaluate"},
 }
 BACKWARDS = {("round", "score"), ("retrain", "predict")}
-HIDDEN = {"collect_rounds", "publish"}
+HIDDEN = {"collect_rounds", "evaluate_selection", "pack", "publish"}
 
 print('digraph { rankdir=LR; bgcolor=white; nodesep=0.25; ranksep=0.22; edge [color="#667788"];')
 print('node [shape=box, style="rounded,filled", fillcolor="#e8f0fa", fontname=sans, height=0.35];')

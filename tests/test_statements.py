@@ -274,6 +274,9 @@ def test_what_cannot_be_understood_stops_with_its_cause(birds):
         table.to_csv(birds.out / "corrections.csv", index=False)
         with pytest.raises(UserError, match=cause):
             birds.table()
+    (birds.out / "corrections.csv").write_text(good.to_csv(index=False).partition(",tern")[0])
+    with pytest.raises(UserError, match="cut short"):
+        birds.table()
     good.to_csv(birds.out / "corrections.csv", index=False)
     log.write_bytes(older)
     with pytest.raises(UserError, match="must be an older copy"):

@@ -43,6 +43,7 @@ class Curated:
         self.folder, self.result, self._lock = folder, Result(folder), threading.RLock()
         self._read: dict[Path, tuple[Any, Any]] = {}  # each file's stamp and content
         self._stamps: Any = None
+        self._written: Any = None  # the stamps after `show`
         self._logged = 0  # the state's further actions are yet to be written
         self._typed: dict[str, Typed] = {}
 
@@ -131,15 +132,16 @@ class Curated:
         """Write the CSV files and predictions.parquet, once all that was typed is in the log."""
         with writing(self.folder / PREDICTIONS), waiting_for(self.folder / SHEETS_LOCK):
             with self.holding() as now:
-                seen, keep = self._stamps[:2], self._typed.get(PREDICTIONS, Typed()).keep
+                seen, keep = self._stamps, self._typed.get(PREDICTIONS, Typed()).keep
             tables = {PREDICTIONS: sheets.predictions(now), CORRECTIONS: sheets.corrections(now)}
             write_table(self.folder / "predictions.parquet", now.table[sheets.SHOWN])
-            for (name, table), stamp in zip(tables.items(), seen, strict=True):
+            for (name, table), stamp in zip(tables.items(), seen[:2], strict=True):
                 if _stamp(file := self.folder / name) == stamp:  # or else it has just been saved
                     if keep and name == PREDICTIONS:
                         _keep(file, keep)
                     write_csv(file, table)
                     self._read[file] = _stamp(file), []
+            self._written = [*(_stamp(self.folder / name) for name in tables), *seen[2:]]
         return now
 
     def begin_run(self) -> tuple[Sequence[Action], State | None]:
@@ -174,7 +176,8 @@ class Curated:
         if not self._stamps[-1]:
             return not any(typed.items for typed in self._typed.values())
         times = [stamp[1] if stamp else 0 for stamp in self._stamps]
-        return min(times[:2]) >= max(times[2:]) and len(self._state.log) == self._logged
+        own = self._written == self._stamps  # whatever another machine's clock says
+        return (own or min(times[:2]) >= max(times[2:])) and len(self._state.log) == self._logged
 
 
 def _predicted_rows(file: Path) -> list[Row] | str:

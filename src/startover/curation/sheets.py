@@ -165,6 +165,8 @@ def typed_corrections(rows: Sequence[Row], state: State, file: Path) -> Typed:
         (key[0], "" if written[key][2] == RENAME else written[key][0])
         for key in written.keys() - seen
     )
+    if written.keys() - seen and not checks[-1] and not file.read_bytes().endswith(b"\n"):
+        raise UserError(f"{file} seems to be cut short. Delete it, and it is written anew.")
     has_checks = all(checks[at] or not number_of(row) for at, row in enumerate(rows))
     return Typed(items, [(f"r{revision} {pair}", pair) for pair in sorted(gone) if has_checks])
 

@@ -2,7 +2,7 @@
 
 import { address, ask, data, element, groups, is, picture, placeOf } from "./data.js";
 
-// `answers` are [key, text, action] beside the classes, and `label` takes a class's name.
+// `answers` are [key, text, action] beside the classes, and `label` takes a class's number.
 export async function showDetail(box, row, { label, answers, open }) {
   const token = (box.token = Symbol()), { generation } = data.state;
   const { neighbours, classes } = await ask(address(row, "likeness"));
@@ -22,7 +22,7 @@ export async function showDetail(box, row, { label, answers, open }) {
     element("div", {},
       element("h4", {}, "Which class is it?"),
       element("div", { className: "answers" },
-        ...likeliest.map((name, rank) => button(String(rank + 1), name, () => label(name), picture(known.get(name).cover))),
+        ...likeliest.map((name, rank) => button(String(rank + 1), name, () => label(known.get(name).group.number), picture(known.get(name).cover))),
         ...answers.map((answer) => button(...answer))),
       element("h4", {}, "Nearest images"),
       element("div", { className: "strip" }, ...neighbours.map((near) => element(

@@ -142,7 +142,7 @@ function detailOf(box, row, kind, next, last) {
     ["X", "Exclude it", then(() => act({ kind: "exclude", images }))],
     ...last,
   ];
-  const label = (title) => then(() => act({ kind, name: title, images: kind === "answer" ? asShown(own()) : images }))();
+  const label = (cluster) => then(() => act({ kind, cluster, images: kind === "answer" ? asShown(own()) : images }))();
   return showDetail(box, row, { answers, open: enlarge, label });
 }
 
@@ -296,19 +296,21 @@ addEventListener("keydown", (event) => {
 async function refresh() {
   let kept;
   const named = (rows) => [...rows].map((row) => data.names[row]);
+  const titles = () => JSON.stringify(data.state?.groups), earlier = titles();
   const fresh = await load(() => (kept = { selected: named(grid.selected), proposal: named(proposal), cover: data.names[place?.cover] }));
   opened ??= data.state.revision;
   if (fresh) {
     proposal = rowsOf(kept.proposal);
     if (place) place.cover = data.rows.get(kept.cover);
     grid.renumber(rowsOf(kept.selected));
-    $("question").image = undefined;
   }
+  const redraw = fresh || (titles() !== earlier && !working); // the answers name the classes
+  if (redraw) $("question").image = undefined;
   // Once every question has been skipped, they come round again.
   if (data.state.questions.length && data.state.questions.every((row) => done.has(data.names[row]) && !is(row, "labelled") && !is(row, "excluded"))) done.clear();
   draw({ reset: !place });
   const [row] = rowsOf([$("enlarged").lastChild.image]);
-  if (fresh && $("enlarged").open) row === undefined ? $("enlarged").close() : enlarge(row);
+  if (redraw && $("enlarged").open) row === undefined ? $("enlarged").close() : enlarge(row);
 }
 
 async function look() {
