@@ -111,13 +111,17 @@ def test_a_wrong_answer_is_suspect_until_it_is_confirmed(birds):
     assert not birds.table().loc["r10", "suspect"]
 
 
-def test_an_answer_can_take_its_cluster_along_and_undo_takes_all_back(birds):
-    before, curated = birds.table(), Curated(birds.out)
-    curated.act(lambda now: actions.answer(now, now.last.images.find(f"r{OWL[5]}"), "jay"))
+def test_an_answer_can_take_its_cluster_along_and_undo_takes_all_back(tmp_path):
+    birds = Collection(tmp_path, LABELS | dict.fromkeys(OWL[:3], "owl"))
+    last = (curated := Curated(birds.out)).result.last()
+    last.table.loc[last.table["id"].isin(ids(OWL[10:])), ["cluster", "label"]] = 9, None
+    curated.result.keep(last._replace(unused=10))
+    before = birds.table()
+    curated.act(lambda now: actions.answer(now, now.last.images.find(f"r{OWL[15]}"), "owl"))
     now = curated.look()
     following = Following(now.last, curated.result.features(now.last))
     assert curated.add_after(len(now.log), following.followers(now, len(now.log)))
-    assert set(birds.table().loc[ids(OWL), "label"]) == {"jay"}
+    assert set(birds.table().loc[ids(OWL), "label"]) == {"owl"}
     birds("undo")
     assert_frame_equal(birds.table(), before)
 
@@ -304,3 +308,35 @@ def test_the_tables_show_the_state(birds):
     birds("label", "hawk", *ids(OWL[:3]))
     shown = pd.read_parquet(birds.out / "predictions.parquet")
     assert_frame_equal(shown, birds.table().reset_index()[sheets.SHOWN])
+
+
+@pytest.mark.parametrize("name", ["corrections", "predictions"])
+def test_a_label_that_is_typed_back_in_an_open_sheet_is_never_dropped_silently(birds, name, capsys):
+    birds("label", "jay", *ids(OWL[:2]))
+    first = birds.sheet(name)
+    for label in "crow", "jay":
+        first.loc[first.iloc[:, 0] == f"r{OWL[0]}", "label"] = label
+        first.to_csv(birds.out / f"{name}.csv", index=False)
+        birds("exclude", f"r{len(label)}")
+    assert f"earlier label for r{OWL[0]}" in capsys.readouterr().out
+    assert (birds.out / f"{name}-edited-1.csv").exists()
+
+
+def test_a_withdrawn_row_returns_to_its_group_under_its_later_name(birds):
+    number = birds.cluster(OWL[0])
+    birds("label", "jay", *ids(OWL[:2]))
+    birds("name", number, "owl")
+    birds.retrain()
+    birds.sheet("corrections")[1:].to_csv(birds.out / "corrections.csv", index=False)
+    assert (birds.cluster(OWL[0]), birds.members(OWL[0])) == (number, {*OWL} - {OWL[1]})
+
+
+def test_a_typed_mistake_is_named_with_its_place(birds, capsys):
+    (birds.out / "corrections.csv").write_text("path,label\nnope,jay\n")
+    birds("exclude", "r1")
+    assert "lacks 1 image, such as nope" in capsys.readouterr().out
+    table = birds.sheet("predictions")
+    table.loc[table["id"] == "r70", "label"] = "cluster 99"
+    table.to_csv(birds.out / "predictions.csv", index=False)
+    with pytest.raises(UserError, match=r"predictions\.csv, the row of r70: There is no unnamed"):
+        birds.table()

@@ -36,9 +36,9 @@ def move(state: State, labels: Mapping[int, str]) -> Action:
     table, identities = state.table, state.last.images.identities
     groups, free = table["group"].to_numpy(object), table["source"].isna().to_numpy().copy()
     free[state.last.images.rows(identities[row] for row in labels)] = False
-    grouped, suspect = (table[flag].to_numpy() for flag in ("outlier", "suspect"))
+    outlier, suspect = (table[flag].to_numpy() for flag in ("outlier", "suspect"))
     leaving = [row for row, label in labels.items() if groups[row] not in ("", label)]
-    leaving = [row for row in leaving if not grouped[row]]
+    leaving = [row for row in leaving if not outlier[row]]
     apart, items = [], said_of(state, labels, SINGLE)
     # A wrong label says nothing of the others in its class.
     for home, other in sorted(
@@ -58,10 +58,10 @@ def move(state: State, labels: Mapping[int, str]) -> Action:
         sure = surest.index[: max(1, int((~surest["doubtful"]).sum()))]
         items += said_of(state, dict.fromkeys(sure[: max(0, wanted)], group), KEPT)
     targets = ", ".join(map(title, sorted(set(labels.values()) - {""})[:5]))
-    text = f"Put {counted(len(labels))} into {targets}."
-    if all(groups[row] == label for row, label in labels.items()):
+    text = f"Put {counted(len(labels))} into {targets or 'a class'}."
+    if labels and all(groups[row] == label and not outlier[row] for row, label in labels.items()):
         text = f"Confirmed {counted(len(labels))}."
-    text = text if targets else f"Left {counted(len(labels))} to the model."
+    text = text if targets or not labels else f"Left {counted(len(labels))} to the model."
     return numbered(state, Action(text, items=items, apart=apart))
 
 

@@ -44,6 +44,7 @@ class Curated:
         self._read: dict[Path, tuple[Any, Any]] = {}  # each file's stamp and content
         self._stamps: Any = None
         self._written: Any = None  # the stamps after `show`
+        self.notice = ""  # the last thing said about what was typed
         self._logged = 0  # the state's further actions are yet to be written
         self._typed: dict[str, Typed] = {}
 
@@ -91,6 +92,8 @@ class Curated:
         self.look()
         with writing(self.folder / LOG), self._lock, waiting_for(self.folder / LOG_LOCK):
             now = self.look()
+            for action in now.log[self._logged :]:
+                self._tell(action.text if action.typed else "")
             if not (self.folder / LOG).exists():
                 self.result.keep(now.last)
                 write_log(self.folder / LOG, now.log)
@@ -98,6 +101,15 @@ class Curated:
                 self._append(now.log[self._logged :])
             now = self.look()
             yield now if now.unused >= self._unused() else replace(now, unused=self._unused())
+
+    def _tell(self, text: str) -> None:
+        if text:
+            log.warning(text)
+            self.notice = text
+
+    def doubts(self) -> dict[str, str]:
+        """By a file's name, why some of its edits are not taken up."""
+        return {name: typed.keep for name, typed in self._typed.items() if typed.keep}
 
     def _unused(self) -> int:
         """A run that is at work takes numbers too."""
@@ -132,13 +144,13 @@ class Curated:
         """Write the CSV files and predictions.parquet, once all that was typed is in the log."""
         with writing(self.folder / PREDICTIONS), waiting_for(self.folder / SHEETS_LOCK):
             with self.holding() as now:
-                seen, keep = self._stamps, self._typed.get(PREDICTIONS, Typed()).keep
+                seen, doubts = self._stamps, self.doubts()
             tables = {PREDICTIONS: sheets.predictions(now), CORRECTIONS: sheets.corrections(now)}
             write_table(self.folder / "predictions.parquet", now.table[sheets.SHOWN])
             for (name, table), stamp in zip(tables.items(), seen[:2], strict=True):
                 if _stamp(file := self.folder / name) == stamp:  # or else it has just been saved
-                    if keep and name == PREDICTIONS:
-                        _keep(file, keep)
+                    if name in doubts:
+                        self._tell(f"Your {name} is kept as {_copy(file)}, because {doubts[name]}.")
                     write_csv(file, table)
                     self._read[file] = _stamp(file), []
             self._written = [*(_stamp(self.folder / name) for name in tables), *seen[2:]]
@@ -173,6 +185,8 @@ class Curated:
     def is_shown(self) -> bool:
         """Whether the CSV files were written after all else. A kill may have come between."""
         self.look()
+        if self.doubts():
+            return False
         if not self._stamps[-1]:
             return not any(typed.items for typed in self._typed.values())
         times = [stamp[1] if stamp else 0 for stamp in self._stamps]
@@ -188,9 +202,9 @@ def _predicted_rows(file: Path) -> list[Row] | str:
         return f"it cannot be read ({error})"
 
 
-def _keep(file: Path, reason: str) -> None:
+def _copy(file: Path) -> Path:
     copies = (file.with_stem(f"{file.stem}-edited-{number}") for number in count(1))
     copy = next(each for each in copies if not each.exists() or same_content(each, file))
     with writing(copy):
         shutil.copyfile(file, copy)
-    log.warning(f"Your {file.name} is kept as {copy}, because {reason}.")
+    return copy

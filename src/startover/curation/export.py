@@ -15,6 +15,7 @@ from startover.curation.state import NO_CLUSTER
 from startover.errors import UserError
 from startover.io.files import atomic, writing
 from startover.io.tables import write_embeddings
+from startover.runtime.progress import log
 
 MOST_BYTES = 200  # of a name; file systems allow 255
 MARK, WORK = ".startover-export", ".export-"
@@ -27,6 +28,8 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
     """Returns what it did, in a sentence. Without `to`, it takes the first free usual place."""
     curated = Curated(folder)
     now, usual = curated.look(), (folder / f"sorted{f'-{n}' * (n > 1)}" for n in count(1))
+    for name, doubt in curated.doubts().items():
+        log.warning(f"Not every edit of {name} counts, because {doubt}.")
     found, target = now.table, (to or next(filter(_is_replaceable, usual))).resolve()
     if among_images(target, Path(RunFolder(folder).dataset()[1]["path"]), found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")

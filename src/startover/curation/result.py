@@ -169,7 +169,10 @@ def _changes(before: State, after: State) -> pd.Series:
     was, now = places(before), places(after)
     pairs = set(was.items())
     moved = np.array([pair not in pairs for pair in now.items()]) & (now != "")
-    change = np.select([~now.index.isin(was.index) & (now != ""), moved], [ADDED, MOVED], "")
+    copies = now.index.value_counts().sub(was.index.value_counts(), fill_value=0)
+    copied = (now.index.map(copies) > 0) & ~after.table["id"].isin(before.table["id"]).to_numpy()
+    added = (copied | ~now.index.isin(was.index)) & (now != "").to_numpy()
+    change = np.select([added, moved], [ADDED, MOVED], "")
     return pd.Series(change, after.table.index, "str").replace("", None).astype("str")
 
 

@@ -24,7 +24,7 @@ SHOWN = ["id", "path", "cluster", "label", "confidence", "split", "doubtful", "s
 SHOWN += ["change"]
 PREDICTED = sheet.Columns((("id",), ("label",), ("confidence",)), ("check",))
 CORRECTED = ["path", "label", "source", "content", "action", "check"]
-CHECK = re.compile(r"r(\d+)x([0-9a-f]{4})-([0-9a-f]{8})-([0-9a-f]{8})")
+CHECK = re.compile(r"[pc](\d+)x([0-9a-f]{4})-([0-9a-f]{8})-([0-9a-f]{8})")
 
 
 class Typed(NamedTuple):
@@ -40,24 +40,24 @@ def _crc(text: str) -> str:
 
 
 def _version(state: State) -> str:
-    return f"r{len(state.log)}x{_crc(state.last.run)[:4]}"
+    return f"{len(state.log)}x{_crc(state.last.run)[:4]}"
 
 
-def _checks(state: State, paths: Iterable[str], labels: Iterable[str]) -> list[str]:
-    version = _version(state)
+def _checks(file: str, state: State, paths: Iterable[str], labels: Iterable[str]) -> list[str]:
+    version = file + _version(state)
     return [f"{version}-{_crc(p)}-{_crc(label)}" for p, label in zip(paths, labels, strict=True)]
 
 
 def predictions(state: State) -> pd.DataFrame:
     table = state.table[SHOWN].round(4)
     return table.assign(
-        check=_checks(state, table["id"].tolist(), table["label"].fillna("").tolist())
+        check=_checks("p", state, table["id"].tolist(), table["label"].fillna("").tolist())
     )
 
 
 def corrections(state: State) -> pd.DataFrame:
     table = pd.DataFrame(list(_listed(state.log)), columns=CORRECTED[:-1], dtype="str")
-    return table.assign(check=_checks(state, table["path"].tolist(), table["label"].tolist()))
+    return table.assign(check=_checks("c", state, table["path"].tolist(), table["label"].tolist()))
 
 
 def _listed(log: Sequence[Action]) -> Iterator[tuple[str, str, str, str, str]]:
@@ -109,13 +109,32 @@ def typed_predictions(rows: Sequence[Row], state: State) -> Typed:
         (f"{ours[at][0]['check']} {label}", Item(ids[ours[at][1]], label))
         for at, label in found.items()
     ]
-    return Typed(items, keep="it has other edits than labels" * _has_other_edits(ours, state))
+    keep = "it has other edits than labels" * _has_other_edits(ours, state)
+    cells = {row["check"]: ids[place] for row, place, _ in ours}
+    return Typed(items, keep=_typed_back(cells, items, state) or keep)
+
+
+def _typed_back(cells: dict[str, str], items: Sequence[tuple[str, Item]], state: State) -> str:
+    """Why a file is in doubt whose edited row is as it was before. `cells` go by their check.
+
+    That is an older copy, or a second thought in a spreadsheet that was left open.
+    """
+    marks = [mark for action in state.log for mark in action.typed]
+    latest, present = ({m.partition(" ")[0]: m for m in each} for each in (marks, dict(items)))
+    known = set(marks)
+    for check in latest.keys() & cells.keys():
+        if check not in present or (present[check] != latest[check] and present[check] in known):
+            return (
+                f"it has an earlier label for {cells[check]} than you have typed since. That is "
+                "not taken up. If you mean it, open the file anew and type it there"
+            )
+    return ""
 
 
 def _has_other_edits(ours: Sequence[tuple[Row, int, str]], state: State) -> bool:
     if ours and ours[0][0].keys() - {"", "check", *SHOWN}:
         return True
-    columns, version = ["cluster", "confidence", "split", "source"], f"{_version(state)}-"
+    columns, version = ["cluster", "confidence", "split", "source"], f"p{_version(state)}-"
     written = state.table[columns].round(4).astype("str").fillna("").to_numpy()
     present = ((row, place) for row, place, _ in ours if row["check"].startswith(version))
     cells = (
@@ -147,7 +166,8 @@ def typed_corrections(rows: Sequence[Row], state: State, file: Path) -> Typed:
         elif check and int(check[1]) < revision and _crc(row["path"]) == check[3]:
             continue  # pasted from an older copy
         elif revision or not number_of(row) or (check and _crc(row["path"]) != check[3]):
-            items.append((f"r{revision} {item.path} {item.label} {item.source}", item))
+            since = revision or file.stat().st_mtime_ns  # an empty table tells no time
+            items.append((f"r{since} {item.path} {item.label} {item.source}", item))
     try:
         found = retyping.changed(
             [(row["label"], was[1]) for row, _, was in ours], _names(state).values()
@@ -159,7 +179,9 @@ def typed_corrections(rows: Sequence[Row], state: State, file: Path) -> Typed:
     for at, (row, item, (path, label, source)) in enumerate(ours):
         if at in found or item.source != (source or SINGLE):
             old = label if source == RENAME else path
-            edit = item._replace(path=old, label=found.get(at, label) * bool(item.label))
+            edit = item._replace(path=old, label=found.get(at, label))
+            if not label and item.source == source:  # a label in the row of an exclusion
+                edit = edit._replace(source=SINGLE)
             items.append((f"{row['check']} {edit.label} {edit.source}", edit))
     gone = (
         (key[0], "" if written[key][2] == RENAME else written[key][0])
@@ -168,7 +190,9 @@ def typed_corrections(rows: Sequence[Row], state: State, file: Path) -> Typed:
     if written.keys() - seen and not checks[-1] and not file.read_bytes().endswith(b"\n"):
         raise UserError(f"{file} seems to be cut short. Delete it, and it is written anew.")
     has_checks = all(checks[at] or not number_of(row) for at, row in enumerate(rows))
-    return Typed(items, [(f"r{revision} {pair}", pair) for pair in sorted(gone) if has_checks])
+    withdrawn = [(f"r{revision} {pair}", pair) for pair in sorted(gone) if has_checks]
+    cells = {row["check"]: was[0] for row, _, was in ours}
+    return Typed(items, withdrawn, _typed_back(cells, items, state))
 
 
 def _is_named(row: Row, state: State) -> bool:

@@ -123,15 +123,18 @@ def _predicted(
     numbers |= {name: number for number, name in names.items()}
     same_log = 0 < last.revision <= len(log) and log[last.revision - 1].time == last.time
     obeyed = in_force(log[: last.revision]) if same_log else {}
+    later: dict[str, str] = {}  # what the renamings since an action have made of a group
     for number, action in reversed(obeyed.items()):
         if (gone := _lacking(action, held.get(number))) is not None:
             if gone.old and not gone.merges:
-                groups[groups == gone.new] = gone.old
+                groups[groups == later.get(gone.new, gone.new)] = gone.old
             for before, _, members in gone.followed:
-                groups[images.rows(members)] = before
+                groups[images.rows(members)] = later.get(before, before)
             for item in gone.items:
-                groups[images.alike(item) if item.was else []] = item.was
+                groups[images.alike(item) if item.was else []] = later.get(item.was, item.was)
             numbers |= gone.numbers
+        if action.old and number in held and held[number].old:
+            later[action.old] = later.get(action.new, action.new)
     for number, action in held.items():
         if (new := _lacking(action, obeyed.get(number))) is not None:
             if new.old:

@@ -10,6 +10,7 @@ from startover.curation.state import State, state
 from startover.datasets.correction_rows import RENAME
 from startover.datasets.log import EXCLUDED, RESTORED, Action, Item
 from startover.datasets.names import loosely
+from startover.errors import UserError
 
 
 def with_typed(now: State, files: dict[str, Typed]) -> State:
@@ -21,8 +22,11 @@ def with_typed(now: State, files: dict[str, Typed]) -> State:
             action = Action(text, withdrawn=list(withdrawn.values()), typed=list(withdrawn))
             now = state(now.last, [*now.log, action])
         for marks, items in _kinds([pair for pair in typed.items if pair[0] not in known]):
-            action = _action(now, items)
-            action = replace(action, text=f"{action.text[:-1]}, as typed into {name}.", typed=marks)
+            action = _action(now, items, name)
+            text = f"{action.text[:-1]}, as typed into {name}."
+            if absent := [item.path for item in action.items if item.given is None]:
+                text += f" This result lacks {actions.counted(len(absent))}, such as {absent[0]}."
+            action = replace(action, text=text, typed=marks)
             now = state(now.last, [*now.log, action])
     return now
 
@@ -35,7 +39,7 @@ def _kinds(typed: Sequence[tuple[str, Item]]) -> Iterator[tuple[list[str], list[
     return (([mark for mark, _ in pairs], [item for _, item in pairs]) for pairs in kinds.values())
 
 
-def _action(now: State, items: list[Item]) -> Action:
+def _action(now: State, items: list[Item], file: str) -> Action:
     images, source = now.last.images, items[0].source
     if source == RENAME:
         old = group_of(items[0].path, now.members)
@@ -44,7 +48,10 @@ def _action(now: State, items: list[Item]) -> Action:
         return actions.name(now, old, new) if possible else Action("Renamed no class.")
     labels, later, fresh = {}, [], dict[str, str]()
     for item in items:
-        label = group_of(item.label, now.members)
+        try:
+            label = group_of(item.label, now.members)
+        except UserError as error:
+            raise UserError(f"{file}, the row of {item.path}: {error}") from error
         label = label if label in now.members else fresh.setdefault(loosely(label), label)
         copies = images.alike(item)
         if (

@@ -65,7 +65,7 @@ def create(session: Session, retraining: Retraining) -> Flask:
     def status() -> dict[str, Any]:
         busy = session.busy  # before the version, which is final once this is false
         found = {"version": session.view.version, "busy": busy, "problem": session.problem}
-        return found | {"retraining": retraining.status}
+        return found | {"retraining": retraining.status, "notice": session.curated.notice}
 
     @app.get("/api/state")
     def state() -> Response:

@@ -50,7 +50,7 @@ export async function load(leaving) {
   data.state = state;
   data.places = new Map();
   const add = (key, title, about, more) => data.places.set(key, { key, title, about, rows: [], ...more });
-  add("questions", "Questions", "Your answer helps most on this image.");
+  add("questions", "Questions", "The model asks about the images whose labels would help it most.");
   add("outliers", "Outliers", "These fit no class or cluster.");
   add("suspects", "Suspect labels", "These are labelled, but look like another class. Confirm or move them.");
   add("duplicates", "Duplicates", "Near copies count once. Each stack begins with the image that stands for it.");

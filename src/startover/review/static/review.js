@@ -10,7 +10,7 @@ const POLL_MS = { busy: 60, idle: 700 };
 const $ = (id) => document.getElementById(id);
 const done = new Set(); // the names of the questions that were answered or skipped
 const mine = new Set(); // the numbers of this tab's actions
-let place, working = false, serverBusy = true, before, answered, message = {}, proposal = [], timer, polling, lastRetraining, opened;
+let place, working = false, serverBusy = true, before, answered, message = {}, proposal = [], timer, polling, lastRetraining, lastNotice, opened;
 let tour = []; // the names of the images that the enlarged view goes through, in the order that they had when it opened
 
 const grid = new Grid($("grid"), { note, onSelect: drawActions, onOpen: enlarge });
@@ -55,7 +55,7 @@ function draw({ reset = false } = {}) {
   if (reset) $("places").querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
   const asking = place.key === "questions", labelled = place.rows.filter((row) => is(row, "labelled")).length;
   $("title").textContent = place.title;
-  $("about").textContent = place.about || `${count(place.rows.length, "image")}, ${isChecked(place) ? "all checked" : labelled ? `with ${labelled.toLocaleString("en")} labelled` : "which the model takes for a new class"}.`;
+  $("about").textContent = place.about || `${count(place.rows.length, "image")}, ${isChecked(place) ? "all checked" : labelled ? `with ${labelled.toLocaleString("en")} labelled` : place.group?.name ? "none of them labelled" : "which the model takes for a new class"}.`;
   $("undo").disabled = !data.state.undo;
   $("redo").disabled = !data.state.redo;
   for (const step of ["undo", "redo"]) $(step).title = data.state[step].text ?? "";
@@ -79,6 +79,7 @@ function drawActions() {
 }
 
 function go(target) {
+  if (proposal.length) say("");
   history.replaceState(null, "", `#${target.key}`);
   draw({ reset: true });
 }
@@ -323,7 +324,9 @@ async function look() {
     const { running, failed, text } = status.retraining;
     if (status.problem) say(status.problem, true);
     else if (text && text !== (lastRetraining ?? (running ? "" : text))) say(text, failed);
+    else if (status.notice !== (lastNotice ?? status.notice)) say(status.notice, true);
     else if (message.passing) say("");
+    lastNotice = status.notice;
     message.passing = Boolean(status.problem);
     lastRetraining = text;
     $("retrain").disabled = running;
