@@ -311,14 +311,14 @@ def test_the_tables_show_the_state(birds):
 
 
 @pytest.mark.parametrize("name", ["corrections", "predictions"])
-def test_a_label_that_is_typed_back_in_an_open_sheet_is_never_dropped_silently(birds, name, capsys):
+def test_a_label_that_is_typed_back_in_an_open_sheet_is_never_dropped_silently(birds, name, caplog):
     birds("label", "jay", *ids(OWL[:2]))
     first = birds.sheet(name)
     for label in "crow", "jay":
         first.loc[first.iloc[:, 0] == f"r{OWL[0]}", "label"] = label
         first.to_csv(birds.out / f"{name}.csv", index=False)
         birds("exclude", f"r{len(label)}")
-    assert f"earlier label for r{OWL[0]}" in capsys.readouterr().out
+    assert f"earlier label for r{OWL[0]}" in caplog.text
     assert (birds.out / f"{name}-edited-1.csv").exists()
 
 
@@ -331,10 +331,10 @@ def test_a_withdrawn_row_returns_to_its_group_under_its_later_name(birds):
     assert (birds.cluster(OWL[0]), birds.members(OWL[0])) == (number, {*OWL} - {OWL[1]})
 
 
-def test_a_typed_mistake_is_named_with_its_place(birds, capsys):
+def test_a_typed_mistake_is_named_with_its_place(birds, caplog):
     (birds.out / "corrections.csv").write_text("path,label\nnope,jay\n")
     birds("exclude", "r1")
-    assert "lacks 1 image, such as nope" in capsys.readouterr().out
+    assert "lacks 1 image, such as nope" in caplog.text
     table = birds.sheet("predictions")
     table.loc[table["id"] == "r70", "label"] = "cluster 99"
     table.to_csv(birds.out / "predictions.csv", index=False)

@@ -145,9 +145,9 @@ rule bank:
 
 
 VIEW_SETTINGS = (cropping, "flip", "views", "window_gb")
-UNTRAINED = STORE + "/pretrained{variant}{averaged}"
+UNTRAINED = f"{STORE}/pretrained{{variant}}{{averaged}}"
 PRETRAINED = file_of(f"{UNTRAINED}/features.parquet", averaged="")
-AVERAGED = file_of(f"{UNTRAINED}/features.parquet", averaged="/averaged")
+AVERAGED = file_of(f"{STORE}/pretrained/averaged/features.parquet")
 
 
 rule pretrained:

@@ -5,8 +5,8 @@ include: "functions/discover.smk"
 
 
 METHODS += ["discover", "discover_first"]
-DISCOVER = STORE + "/discover{variant}/seed-{seed}"
-FIRST = STORE + "/discover_first{variant}/seed-{seed}"  # from the centre crops alone
+DISCOVER = f"{STORE}/discover{{variant}}/seed-{{seed}}"
+FIRST = f"{STORE}/discover_first{{variant}}/seed-{{seed}}"  # from the centre crops alone
 
 
 rule group:

@@ -4,11 +4,11 @@
 import re
 
 STORE = "results/{dataset}/_steps"
-DATA = STORE + "{variant}"
-BASELINE = STORE + "/{baseline}{variant}/seed-{seed}"
-ROUND = STORE + "/{baseline}_sel{variant}/seed-{seed}/round-{round}"
-RUN = STORE + "/{method}{variant}/seed-{seed}"  # any method with one seed
-RESULT = STORE + "/{method}{variant}/all-seeds"  # any method with all seeds
+DATA = f"{STORE}{{variant}}"
+BASELINE = f"{STORE}/{{baseline}}{{variant}}/seed-{{seed}}"
+ROUND = f"{STORE}/{{baseline}}_sel{{variant}}/seed-{{seed}}/round-{{round}}"
+RUN = f"{STORE}/{{method}}{{variant}}/seed-{{seed}}"  # any method with one seed
+RESULT = f"{STORE}/{{method}}{{variant}}/all-seeds"  # any method with all seeds
 
 METHODS = []  # each file of rules adds those that it makes
 OWN_BASELINES = sorted({name for d in project.settings.datasets.values() for name in d.baselines})
