@@ -26,3 +26,17 @@ def backbone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("backbone")
     export(Backbone("vit_small_patch16_224.dino", 32), folder)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm(tmp_path_factory):
+    from startover.cli.warm import warm_process
+    from tests.workspace import ROOT, WARM
+
+    own = dict(os.environ, PYTHONPATH=str(ROOT / "src"))
+    with (
+        (tmp_path_factory.mktemp("warm") / "log").open("wb") as log,
+        warm_process(log, own) as name,
+    ):
+        WARM.update(name)
+        yield

@@ -57,6 +57,7 @@ def test_the_steps_of_a_login_node_leave_its_broken_driver_alone(tmp_path, monke
     work = Workspace(tmp_path).populate()
     work.configure(device="cpu", baseline_epochs=1, rounds=1)
     work.make("simgcd")
+    work.warm = False
     work.configure(device="cuda", baseline_epochs=1, rounds=1)
     crash = "void abort(void); int cuDriverGetVersion() { abort(); } int cuInit() { abort(); }"
     for name, value in machine(tmp_path / "driver", "exit 18", crash).items():

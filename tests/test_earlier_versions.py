@@ -47,7 +47,11 @@ def startover(old, *words, program="startover"):
 
 @pytest.mark.parametrize(
     ("model", "number"),
-    [("format-1.safetensors", 1), (FOLDER, 2), ("folder-0.5/model.safetensors", 3)],
+    [
+        ("format-1.safetensors", 1),
+        (f"{FOLDER}/model.safetensors", 2),
+        ("folder-0.5/model.safetensors", 3),
+    ],
 )
 def test_a_model_predicts_as_it_did(old, model, number):
     found = pd.read_csv(io.StringIO(startover(old, "predict", model, "photos/unsorted")))

@@ -20,6 +20,7 @@ from tests.workspace import ROOT, TINY, Workspace
 def done(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("faults")).populate()
     workspace.configure(baseline_epochs=30)
+    workspace.warm = False  # the kills are timed by its steps
     workspace.make("simgcd")
     return workspace
 
@@ -122,6 +123,7 @@ def test_a_bank_that_will_not_fit_stops_the_run_at_once(tmp_path):
 
 def test_two_processes_train_on_live_views(done, tmp_path):
     work = done.fresh(tmp_path / "live")
+    work.warm = False
     tiny = TINY["datasets"]["tiny"] | {"processes": 2}
     work.configure(views="live", baseline_epochs=2, datasets={"tiny": tiny})
     assert "bank" not in work.make("simgcd")

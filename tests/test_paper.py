@@ -96,6 +96,8 @@ def done(tmp_path_factory):
     work.configure(datasets={"tiny": tiny}, rounds=1, retrain_epochs=1, baseline_epochs=12)
     targets = ["table1", "table3", "table7", "figure2", "results/tiny/own_sel/pseudo_labelled.csv"]
     targets += [f"results/tiny/{name}/acc.json" for name in ("own", "kmeans", "gcd_all", "gcd_sel")]
+    files = "seed-0/round-1/scores.parquet", "strategy-random/selected.parquet"
+    targets += [f"results/tiny/simgcd_sel/gamma-auto/{file}" for file in files]
     result = work.attempt("tiny/counts.parquet", more=targets)
     assert result.returncode == 0, result.stdout
     assert "Nothing to be done" in work.attempt("tiny/counts.parquet", more=targets).stdout

@@ -1,6 +1,7 @@
 """A working directory with a tiny dataset, in which the real Snakemake runs."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -36,6 +37,9 @@ JOB = r"(?m)^ *(?:Job \d+: )?(?:local)?rule (\w+):"
 NAMES = {0: "zero's", 1: "007", 4: "NA", 6: "{six}", 7: "seven"}  # the old ones are 1 and 6
 
 
+WARM = {}  # the variable that names the session's warm process
+
+
 def assert_documented(work):
     """Every table, column and key of acc.json is in the manual."""
     manual, names = (ROOT / "docs/outputs.md").read_text(), set()
@@ -49,7 +53,7 @@ def assert_documented(work):
 class Workspace:
     def __init__(self, folder):
         self.folder = folder
-        self.photos, self.root = folder / "my photos", ROOT
+        self.photos, self.root, self.warm = folder / "my photos", ROOT, True
 
     def populate(self):
         """Fewer images than a batch, and two of them twice."""
@@ -118,14 +122,20 @@ class Workspace:
             "-d",
             self.folder,
             "-c1",
+            "--scheduler=greedy",  # the other starts a solver for each job
             "--configfile",
             self.folder / "tiny.yaml",
             *options,
         ]
 
+    def environment(self):
+        """Importing torch takes most of a tiny step, so those of the checkout's code are forked."""
+        return os.environ | (WARM if self.warm and self.root == ROOT else {})
+
     def attempt(self, target, *options, more=()):
         return subprocess.run(
             self.command(target, *options, more=more),
+            env=self.environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

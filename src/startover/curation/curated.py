@@ -73,11 +73,14 @@ class Curated:
             typed[CORRECTIONS] = sheets.typed_corrections(corrected, now, corrections)
         if isinstance(predicted, str):
             typed[PREDICTIONS] = Typed(keep=predicted)
-        elif predicted and earlier and "check" not in predicted[0]:
-            shown = read_table(predictions.with_suffix(".parquet"))
-            typed[PREDICTIONS] = earlier_typed(predicted, shown)
         elif predicted:
-            typed[PREDICTIONS] = sheets.typed_predictions(predicted, now)
+            table = predictions.with_suffix(".parquet")
+            shown = read_table(table) if "check" not in predicted[0] and table.exists() else None
+            typed[PREDICTIONS] = (
+                sheets.typed_predictions(predicted, now)
+                if shown is None or "change" in shown  # which an earlier version's table lacks
+                else earlier_typed(predicted, shown)
+            )
         self._typed = typed
         return with_typed(now, typed)
 

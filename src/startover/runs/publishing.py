@@ -215,8 +215,13 @@ class Publisher:
     def _stale(self, path: str, original: str) -> str | None:
         """The id of the stored file's step, if that had other images or labels."""
         record = records.maker(Path(original)) or {}
-        present = self._request(path)[0].survey.fingerprints
-        return None if record.get("data", {}).items() <= present.items() else record["id"]
+        place = places.parse(path)
+        present = self.project.facts(place.dataset, **self.project.changes(place.segments))
+        return (
+            None
+            if record.get("data", {}).items() <= present.survey.fingerprints.items()
+            else record["id"]
+        )
 
     def _possible(self, path: str) -> str:
         """Empty for a path that the present settings cannot have, such as that of a later round."""
