@@ -24,12 +24,13 @@ def describe(project: Project, steps: Sequence[Step]) -> str | None:
         if step.stage == "bank":  # one that was deleted is not planned yet
             with suppress(UserError):
                 project.plan_bank(facts, places.parse(str(step.outputs[0])).crops)
-    downloads = dict(_downloads(project, steps))
+    made = {str(step.outputs[0].parent) for step in steps if step.stage == "backbone"}
+    downloads = dict(_downloads(project, steps, made))
     seconds, banks = sum(_gpu_seconds(*pair) for pair in own), sum(project.planned.values())
     if not (seconds or downloads):
         return None
     others = sum(_bytes(*pair) for pair in own)
-    backbones = {f.backbone_folder: f for step, f in own if f.backbone_folder in _made(steps)}
+    backbones = {f.backbone_folder: f for _, f in own if f.backbone_folder in made}
     others += sum(map(_model_bytes, backbones.values()))
     data = 1e9 * sum(downloads.values())
     listed = [f"{name} ({size:.1f} GB)" if size else name for name, size in downloads.items()]
@@ -44,15 +45,12 @@ def describe(project: Project, steps: Sequence[Step]) -> str | None:
     )
 
 
-def _made(steps: Sequence[Step]) -> set[str]:
-    return {str(step.outputs[0].parent) for step in steps if step.stage == "backbone"}
-
-
-def _downloads(project: Project, steps: Sequence[Step]) -> Iterator[tuple[str, float]]:
-    """What each is, and its gigabytes if they are known."""
+def _downloads(
+    project: Project, steps: Sequence[Step], made: set[str]
+) -> Iterator[tuple[str, float]]:
+    """What each is, and its gigabytes if they are known. `made` holds the backbones' folders."""
     from huggingface_hub import try_to_load_from_cache
 
-    made = _made(steps)
     for facts in filter(None, (step.facts for step in steps)):
         if project.must_download(facts.name):
             yield f"the dataset {facts.name} to {facts.path}", BENCHMARKS[facts.layout].gigabytes

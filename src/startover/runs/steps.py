@@ -70,20 +70,21 @@ class Plan:
 
     def _is_current(self, step: Step, accepting: bool) -> bool:
         record = records.load(step.log)
-        whole = record if record and not records.damaged(record) else None
-        if not whole or _difference(whole, step, accepting):
+        damage = record and records.damaged(record)
+        reason = record and (_difference(record, step, accepting) or damage)
+        if not record or reason:
             spare = spares.find(step.log)
             if spare and not _difference(spare, step, accepting):
-                spares.restore(spare, whole)
-                record = records.load(step.log)
+                spares.restore(spare, None if damage else record)
+                record, reason = records.load(step.log), None
         if not record:
             return False
-        if reason := _difference(record, step, accepting) or records.damaged(record):
+        if reason:
             if reason != records.OTHER_INPUTS:
                 _explain(f"{step.stage} runs again: {reason}.")
             return False
         records.restore_times(record)
-        if _difference(record, step, accepting=False):
+        if accepting and _difference(record, step, accepting=False):
             made_by, code = record.get("made_by", record["code"]), code_digest(step.stage)
             records.save(record | {"code": code, "settings": step.settings, "made_by": made_by})
             self.accepted.append(step)

@@ -16,12 +16,12 @@ def run(*, out: Path, described: str) -> None:
         for path, original in files.items():
             showing.show(path, original)
         shown |= files
-        # A copy whose original is gone may be all that is left of a result.
         stale = {
             p: shown[p]
             for p, id_ in job["stale"].items()
             if p in shown and _is_stale(p, shown[p], id_)
         }
+        # A copy whose original is gone may be all that is left of a result.
         hidden = [
             path
             for path, original in (stale | job["replaced"]).items()
