@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 # What is installed stays the choice, until another is named.
 CHOSEN := $(subst -, ,$(patsubst .venv/build-%,%,$(wildcard .venv/build-*)))
 # cpu or gpu. On a login node without a GPU of its own: make install FAISS=gpu
@@ -8,6 +9,7 @@ CUDA ?= $(or $(word 2,$(CHOSEN)),12)
 $(if $(filter 12 13,$(CUDA)),,$(error CUDA must be 12 or 13))
 DEVICE ?= cuda
 BIN := .venv/bin
+IS_RECENT := import sys; sys.exit(sys.version_info < tuple(map(int, "$(VERSION)".split("."))))
 EXTRAS := $(FAISS),dev
 INSTALLED := .venv/build-$(FAISS)
 ifeq ($(FAISS),gpu)
@@ -25,9 +27,9 @@ install: $(INSTALLED)
 # The two faiss packages share files, and so do NVIDIA's libraries for two versions of CUDA.
 # So one build goes before another comes.
 $(INSTALLED): pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "startover needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c '$(IS_RECENT)' || { echo "startover needs Python $(VERSION): make PYTHON=/path/to/python"; exit 1; }
+	$(BIN)/python -c '$(IS_RECENT)' 2>/dev/null && test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
 	test -e $@ || $(BIN)/pip freeze 2>/dev/null | grep -iE '^(faiss|nvidia|torch)' | cut -d= -f1 | xargs -r $(BIN)/pip uninstall --quiet --yes
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	rm -f .venv/faiss-* .venv/build-*
 	$(BIN)/pip install --editable '.[$(EXTRAS)]'
 	touch $@

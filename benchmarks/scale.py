@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from startover.clustering.grouping import group
 from startover.clustering.kmeans import kmeans
 from startover.clustering.semi_supervised import semi_supervised_kmeans
+from startover.discover.grouping import group
 from startover.io.tables import write_table
 from startover.selection.neighbours import Neighbours, nearest_neighbours
 from startover.selection.scores import consistency_scores

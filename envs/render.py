@@ -14,7 +14,7 @@ name: startover-{extra}
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python={python}
   - pip
   - pip:
 """
@@ -25,7 +25,10 @@ def render(extra: str) -> str:
     packages = project["dependencies"] + project["optional-dependencies"][extra]
     if extra == "gpu":  # the build that serves the most drivers and cards
         packages += project["optional-dependencies"]["cuda12"]
-    return TEMPLATE.format(extra=extra) + "".join(f"      - {name}\n" for name in packages)
+    python = (HERE.parent / ".python-version").read_text().strip()
+    return TEMPLATE.format(extra=extra, python=python) + "".join(
+        f"      - {name}\n" for name in packages
+    )
 
 
 if __name__ == "__main__":

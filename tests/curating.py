@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from startover.cli.main import main
-from startover.clustering.grouping import estimate_count
 from startover.curation.curated import Curated
 from startover.curation.folder import OBEYED, RunFolder
 from startover.curation.result import count_now
 from startover.datasets.manifest import build_manifest, class_names
 from startover.datasets.survey import load
+from startover.discover.grouping import estimate_count
 from startover.io.files import PORTABLE_VERSION, write_json
 from startover.io.tables import read_table, write_embeddings, write_table
 from startover.stages import group, number, pack

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 from startover.clustering.batched import batched_kmeans
-from startover.clustering.grouping import estimate_count
 from startover.clustering.kmeans import restarts_for
 from startover.clustering.matching import matched
 from startover.clustering.naming import old_first
 from startover.clustering.prototypes import centre_confidence, classify
 from startover.clustering.semi_supervised import Problem, semi_supervised_kmeans
+from startover.discover.grouping import estimate_count
 from tests import naive
 
 

@@ -34,12 +34,13 @@ LAYERS = [
     {"__init__", "cli"},
     {"review"},
     {"library"},
-    {"curation"},
     {"stages"},
+    {"curation"},
     {"runs"},
     {"report", "evaluation", "training"},
     {"backbone"},
     {"datasets"},
+    {"discover"},
     {"clustering"},
     {"selection"},
     {"digests"},
@@ -53,7 +54,7 @@ def sample_digest(old="", new=""):
 
 
 def test_a_digest_is_the_same_under_every_python():
-    """Python 3.11 to 3.14 give this one."""
+    """Python 3.11 to 3.15 give this one."""
     assert sample_digest() == "fe3156734bac"
 
 

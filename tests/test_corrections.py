@@ -11,9 +11,9 @@ from PIL import Image
 
 from startover.cli.main import main
 from startover.cli.run import _settings
-from startover.clustering.numbering import renumber
 from startover.curation.curated import Curated
 from startover.curation.folder import OBEYED, RunFolder
+from startover.curation.numbering import renumber
 from startover.datasets.log import is_unnamed
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load

@@ -11,11 +11,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import startover
 from startover.clustering import arrays, grouping, screening, whitening
 from startover.clustering.arrays import unit
-from startover.clustering.graph import cohesion, neighbour_graph, neighbours_for, walks
-from startover.clustering.grouping import estimate_count, group
 from startover.clustering.matching import matched
-from startover.clustering.sample import sample_rows
 from startover.clustering.semi_supervised import semi_supervised_kmeans
+from startover.discover.graph import cohesion, neighbour_graph, neighbours_for, walks
+from startover.discover.grouping import estimate_count, group
+from startover.discover.sample import sample_rows
 from startover.stages.adapt import schedule, surest
 from tests.test_clustering import planted
 from tests.workspace import Workspace, assert_documented

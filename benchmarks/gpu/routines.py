@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+import startover
 from startover.backbone.bank import DiskBank
 from startover.backbone.features import extract
 from startover.backbone.fill import fill
@@ -30,6 +32,7 @@ CPU = torch.device("cpu")
 CLASSES, VIEWS = 10, 4
 # Tolerances, relative to the size of the result.
 BFLOAT16, FLOAT16, EIGHT_BITS, FLOAT32 = 0.03, 0.005, 0.015, 0.005
+BACKBONES = "vit_small_patch14_dinov2", "vit_base_patch32_clip_224", "resnet18", "convnext_atto"
 RECIPES = [  # six steps each: the last three are replays of the graph, each at another rate
     Recipe("simgcd", {"entropy_weight": 1}, CLASSES, 6, 0.01, [0]),
     Recipe("gcd", {}, CLASSES, 6, 0.01, [0]),
@@ -52,6 +55,7 @@ def compare(work: Path, files: list[ImageFile], device: torch.device) -> Iterato
     """`work` holds the backbone, and gets a bank of these files."""
     yield from _views(work, files, device)
     yield from _trainings(work, files, device)
+    yield from _embeddings(files[:16], device)
     rng = np.random.default_rng(0)
     planted = (rng.normal(size=(20, 1, 768)) + rng.normal(size=(20, 150, 768))).astype("f4")
     features = planted.reshape(-1, 768)
@@ -89,6 +93,14 @@ def _views(work: Path, files: list[ImageFile], device: torch.device) -> Iterator
     block = load_block(work / "backbone" / MODEL)
     features = (extract(block, bank, averaged=VIEWS, quietly=True) for bank in banks)
     yield Check("features", relative_error(*features), FLOAT32)
+
+
+def _embeddings(files: list[ImageFile], device: torch.device) -> Iterator[Check]:
+    paths = [file.path for file in files]
+    for name in BACKBONES:
+        embed = partial(startover.embed, paths, backbone=f"{name}.random")
+        error = relative_error(embed(device=device.type), embed(device="cpu"))
+        yield Check(f"embed, {name}", error, BFLOAT16)
 
 
 def _trainings(work: Path, files: list[ImageFile], device: torch.device) -> Iterator[Check]:

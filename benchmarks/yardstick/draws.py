@@ -1,28 +1,38 @@
 """Seeded collections: of given class sizes, labels and new classes, and perhaps with dirt."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from multiprocessing import get_context
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from benchmarks.yardstick.sets import FRAMES, Set
+from benchmarks.yardstick.sets import FINE, FRAMES, Set, load
 from startover.clustering.arrays import consecutive
+from startover.clustering.matching import matched
 
 JUNK, BURST = -1, -2  # in place of a class; the second burst is -3
 JUNK_SHARE, WRONG_SHARE = 0.02, 0.05
+OWN_IMAGES, LEAST_SIZE = (1000, 2500), 10
 
 
 class Kind(NamedTuple):
-    sizes: str  # equal, tail or giant
+    sizes: str  # equal, tail or giant; or the set's own
     labels: float  # of a known class: a number of images or, below 1, a share
-    new: str  # none, few (small ones) or most
+    new: str  # none, few (small ones), half or most
 
 
 KINDS = [
     Kind(sizes, *rest)
     for sizes in ("equal", "tail", "giant")
     for rest in [(0, "most"), *product((2, 5, 0.5), ("none", "few", "most"))]
+]
+OWN_KINDS = [
+    Kind("own", *rest)
+    for rest in [(5, "none"), (5, "half"), (20, "none"), (20, "half"), (0.5, "half")]
 ]
 
 
@@ -42,6 +52,20 @@ class Draw:
     def scored(self) -> np.ndarray:
         return (self.labels < 0) & (self.truth >= 0)
 
+    def accuracy(self, clusters: np.ndarray) -> float:
+        return 100 * matched(clusters[self.scored], self.truth[self.scored]).mean()
+
+    def right(self, clusters: np.ndarray) -> np.ndarray:
+        """Of the scored rows. A known class's cluster counts for that class alone."""
+        found, truth = clusters[self.scored], self.truth[self.scored]
+        right, new = found == truth, np.minimum(found, truth) > self.labels.max()
+        if new.any():
+            right[new] = matched(found[new], truth[new])
+        return right
+
+    def pinned_accuracy(self, clusters: np.ndarray) -> float:
+        return 100 * self.right(clusters).mean()
+
 
 def draw(
     name: str,
@@ -50,8 +74,12 @@ def draw(
     rng: np.random.Generator,
     counts: tuple[int, int] = (6, 45),
     scale: float = 1,
+    known: float = 0.4,
 ) -> Draw:
-    """With a number of classes between `counts`, and sizes of `scale` times the usual ones."""
+    """With a number of classes between `counts`, and sizes of `scale` times the usual ones.
+
+    Where most classes are new, the share `known` is not.
+    """
     available = np.bincount(source.classes)
     count = int(np.exp(rng.uniform(*np.log(counts))))
     classes = rng.permutation(np.flatnonzero(available >= 16))[:count]
@@ -63,7 +91,7 @@ def draw(
         new[order[sizes[order] <= np.median(sizes)][: max(2, len(classes) // 7)]] = True
         sizes[new] = np.minimum(sizes[new], 12)
     elif kind.new == "most":
-        new[order[: round(0.6 * len(classes))]] = True
+        new[order[: min(round((1 - known) * len(classes)), len(classes) - 1)]] = True
     rows, labels, truth = [], [], []
     for number, place in enumerate(np.argsort(new, kind="stable")):
         size = sizes[place]
@@ -83,19 +111,20 @@ def _sizes(kind: str, count: int, most: int, rng: np.random.Generator) -> np.nda
     return np.array([min(most, 300)] + [max(7, min(most, 300) // 10)] * (count - 1))
 
 
-def whole(name: str, source: Set, rng: np.random.Generator) -> Draw:
-    """Like a benchmark: much of a set in its own sizes, with a share of some classes labelled."""
-    count = source.classes.max() + 1
-    classes = rng.permutation(count)[: max(8, int(count * rng.uniform(0.4, 1)))]
-    rows = rng.permutation(np.flatnonzero(np.isin(source.classes, classes)))[
-        : rng.integers(1200, 3500)
-    ]
-    truth = consecutive(rng.permutation(count)[source.classes[rows]])
-    share, labels = rng.choice([0.9, 0.5, 0.5, 0.25, 0.1]), np.full(len(rows), -1)
-    for number in range(int((truth.max() + 1) * rng.uniform(0.3, 0.8))):
+def whole(
+    name: str, source: Set, kind: Kind, rng: np.random.Generator, images: int, known: float = 0.5
+) -> Draw:
+    """So many `images` of a set in its own sizes, which are hundreds if it has few classes."""
+    rows = rng.permutation(len(source.classes))[:images]
+    rows = rows[np.bincount(source.classes[rows])[source.classes[rows]] >= LEAST_SIZE]
+    truth = consecutive(rng.permutation(source.classes.max() + 1)[source.classes[rows]])
+    labels = np.full(len(rows), -1)
+    old = max(1, round((truth.max() + 1) * (1 if kind.new == "none" else known)))
+    for number in range(old if kind.labels else 0):
         members = np.flatnonzero(truth == number)
-        labels[members[: max(2, int(share * len(members)))]] = number
-    return Draw(name, Kind("own", share, "most"), source.features[rows], labels, truth)
+        shown = kind.labels * len(members) if kind.labels < 1 else kind.labels
+        labels[members[: max(2, int(min(shown, len(members) / 2)))]] = number
+    return Draw(name, kind, source.features[rows], labels, truth)
 
 
 def answered(before: Draw, rng: np.random.Generator) -> Draw:
@@ -124,3 +153,28 @@ def soiled(clean: Draw, source: Set, others: list[Set], rng: np.random.Generator
         labels=np.append(labels, np.full(len(added), -1)),
         truth=np.append(clean.truth, added),
     )
+
+
+def collections(names: tuple[str, ...], work: Path, seed: int) -> Iterator[Draw]:
+    """Every kind from every set. Every other small one is soiled, with junk from other subjects.
+
+    A set's families are drawn from as well, as the set NAME/wide.
+    """
+    for place, name in enumerate(names):
+        source = load(name, work)
+        others = [load(other, work) for other in FINE if not other.startswith(name)]
+        for number, kind in enumerate(KINDS):
+            rng = np.random.default_rng([seed, number, *name.encode()])
+            clean = draw(name, source, kind, rng)
+            yield soiled(clean, source, others, rng) if (number + place) % 2 else clean
+        wide = source.families.any()
+        versions = {name: source} | ({f"{name}/wide": source.widened()} if wide else {})
+        for (title, version), kind, images in product(versions.items(), OWN_KINDS, OWN_IMAGES):
+            rng = np.random.default_rng([seed, images, OWN_KINDS.index(kind), *title.encode()])
+            yield whole(title, version, kind, rng, images)
+
+
+def from_each[T](measure: Callable[[Draw], T], drawn: list[Draw]) -> list[T]:
+    """A process on each core. They are forked, and so have the weights that were fitted so far."""
+    with get_context("fork").Pool(initializer=threadpool_limits, initargs=[1]) as pool:
+        return pool.map(measure, drawn, chunksize=2)

@@ -110,7 +110,7 @@ def _file(module: str) -> Path | None:
 
 def _template(module: str) -> list[str]:
     file = _file(module)
-    pages = [file.with_suffix(suffix) for suffix in (".html", ".css")] if file else []
+    pages = [file.with_suffix(suffix) for suffix in (".html", ".css", ".json")] if file else []
     return [page.read_text("utf-8") for page in pages if page.exists()]
 
 

@@ -53,6 +53,7 @@ rule adapt:
     input:
         labels=LABELS,
         predictions=lambda w: discover_file("predictions", w, int(w.round) - 1),
+        classifier=lambda w: discover_file("classifier", w, int(w.round) - 1),
         features=AVERAGED,
         start=pretrained_block,
         views=training_views,
@@ -82,4 +83,54 @@ rule adapt:
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --predictions {input.predictions} --features {input.features} --start {input.start}"
-        " --estimate {input.estimate} --after {input.views}"
+        " --classifier {input.classifier} --estimate {input.estimate} --after {input.views}"
+
+
+rule conclude:
+    """Give the last round's files the names that every method's files have."""
+    input:
+        files=of_last_round("predictions", "features", "classifier"),
+        changes=changes("conclude"),
+    output:
+        predictions=f"{DISCOVER}/predictions.parquet",
+        features=f"{DISCOVER}/features.parquet",
+        classifier=f"{DISCOVER}/classifier.safetensors",
+    log:
+        f"{DISCOVER}/logs/conclude.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("conclude"),
+        settings=settings("discover_rounds", "flip"),
+    shell:
+        "{params.stage} --settings {params.settings:q} --files {input.files}"
+
+
+use rule conclude as conclude_block with:
+    input:
+        files=of_last_round("model"),
+        changes=changes("conclude", rule="conclude_block"),
+    output:
+        block=f"{DISCOVER}/block.safetensors",
+    log:
+        f"{DISCOVER}/logs/conclude_block.log",
+
+
+rule report_card:
+    """List, for each known class, how often its held-back labels got their right name."""
+    input:
+        classifier=rules.conclude.output.classifier,
+        changes=changes("report_card"),
+    output:
+        f"{DISCOVER}/report_card.parquet",
+    log:
+        f"{DISCOVER}/logs/report_card.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=stage("report_card"),
+        settings=settings(),
+    shell:
+        "{params.stage} --classifier {input.classifier}"

@@ -21,7 +21,7 @@ rule collect:
         ENVIRONMENT
     params:
         stage=stage("collect"),
-        settings=settings("seeds", of_discover("discover_rounds", "flip")),
+        settings=settings("seeds"),
     shell:
         "{params.stage} --settings {params.settings:q} --manifest {input.manifest}"
         " --predictions {input.predictions}"
@@ -226,6 +226,7 @@ rule report:
         features=lambda w: features_of_run(w, seed=first_seed(w)),
         predictions=rules.collect.output.predictions,
         losses=rules.collect.output.losses,
+        classifier=lambda w: final_classifier(w, seed=first_seed(w)),
         before=predictions_before_retraining,
         selections=if_selecting("selections.parquet"),
         rounds=if_selecting("rounds.parquet"),
@@ -246,7 +247,7 @@ rule report:
         " --unreadable {input.unreadable} --truth {input.truth} --pretrained {input.pretrained}"
         " --features {input.features} --predictions {input.predictions} --losses {input.losses}"
         " --before {input.before} --selections {input.selections} --rounds {input.rounds}"
-        " --numbers {input.numbers}"
+        " --numbers {input.numbers} --classifier {input.classifier}"
 
 
 rule pack:
@@ -264,7 +265,7 @@ rule pack:
     log:
         f"{RUN}/logs/pack.log",
     wildcard_constraints:
-        method=f"discover|{TRAINED}",
+        method=WITH_MODEL,
     localrule: True
     conda:
         ENVIRONMENT

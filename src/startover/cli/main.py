@@ -36,7 +36,10 @@ def parser() -> argparse.ArgumentParser:
         help="a folder of class folders, a table of paths and labels, or embeddings",
     )
     run.add_argument("--out", type=Path, help="where the results go (default: NAME-startover)")
-    run.add_argument("--classes", help="how many classes there are, known plus new (default: auto)")
+    run.add_argument(
+        "--classes",
+        help="how many classes there are in all; known if nothing is new (default: auto)",
+    )
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
     run.add_argument(
         "--unlabelled",

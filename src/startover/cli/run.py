@@ -248,12 +248,16 @@ def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> P
     driver.make(*(f"{result}/{name}" for name in (*SHOWN, "model.safetensors")))
     present(result)
     if classes == "auto":
-        print(f"There seem to be {_count(facts)} classes in all. If you know better: --classes N")
+        better = "--classes N" + ", or --classes known" * (
+            0 < facts.survey.old_classes < _count(facts)
+        )
+        print(f"There seem to be {_count(facts)} classes in all. If you know better: {better}")
     else:
-        print(f"Sorted into {classes} classes, as you said. To have them counted: --classes auto")
-    if _count(facts) == facts.survey.old_classes and facts.survey.unlabelled:
+        count = f"the {facts.classes} known" if classes == "known" else classes
+        print(f"Sorted into {count} classes, as you said. To have them counted: --classes auto")
+    if classes != "known" and _count(facts) == facts.survey.old_classes and facts.survey.unlabelled:
         print(
-            "That is only the groups that you gave, so no new one is sought. To seek some, raise N."
+            "That is only the groups that you gave, so there is no new one. To get some, raise N."
         )
     return result
 

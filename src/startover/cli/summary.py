@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from startover.datasets.manifest import with_flags
+from startover.discover.card import read_card
 from startover.io.files import read_json
 from startover.io.tables import read_table
 
@@ -28,6 +29,8 @@ def summarise(folder: Path, *, files: bool = True) -> str:
     }
     if any(counts.values()):
         lines.append(" ".join(f"{kind}: {count:,}." for kind, count in counts.items() if count))
+    if card := read_card(folder / "model.safetensors"):
+        lines.append(str(card))
     if (folder / "acc.json").exists():
         lines.append(_accuracy(read_json(folder / "acc.json")))
     if files:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from startover.curation import sheets
 from startover.curation.earlier import earlier_log, earlier_typed
@@ -28,7 +28,6 @@ from startover.runtime.locks import waiting_for
 from startover.runtime.progress import log
 
 SHEETS_LOCK = ".snakemake/sheets.lock"  # held for longer, so that an action never waits for it
-Content = TypeVar("Content")
 
 
 def _stamp(file: Path) -> Any:
@@ -84,7 +83,7 @@ class Curated:
         self._typed = typed
         return with_typed(now, typed)
 
-    def _content(self, file: Path, read: Callable[[Path], Content]) -> Content | None:
+    def _content[Content](self, file: Path, read: Callable[[Path], Content]) -> Content | None:
         if (stamp := _stamp(file)) != self._read.get(file, (None,))[0]:
             self._read[file] = stamp, read(file) if stamp else None
         return self._read.get(file, (None, None))[1]

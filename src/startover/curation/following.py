@@ -1,15 +1,12 @@
 """The questions that help most, the predictions that follow an answer, and proposed splits."""
 
-from copy import copy
-
 import numpy as np
 import pandas as pd
 
-from startover.clustering import questions
-from startover.clustering.arrays import consecutive
-from startover.clustering.numbering import renumber
-from startover.clustering.regrouping import Regrouper, propose_split
+from startover.curation import questions
 from startover.curation.actions import numbered
+from startover.curation.numbering import renumber
+from startover.curation.regrouping import Regrouper, propose_split
 from startover.curation.state import NO_CLUSTER, Last, State
 from startover.datasets.log import GIVEN, KEPT, SINGLE, Action, unnamed
 from startover.errors import UserError
@@ -26,11 +23,7 @@ class Following:
         self.originals = pd.Index(table["id"]).get_indexer(
             table["duplicate_of"].fillna(table["id"])
         )
-        labels = table["label"].where((table["split"] == "labelled") & ~table["suspect"])
-        codes = pd.factorize(labels.iloc[self.rows], sort=True)[0]
-        self.regrouper = Regrouper(
-            features[self.rows], codes, table["cluster"].to_numpy()[self.rows]
-        )
+        self.regrouper = Regrouper(features[self.rows], table["cluster"].to_numpy()[self.rows])
 
     def followers(self, now: State, number: int) -> Action:
         """Of the answer with this number. Only the clusters that it touches are grouped again."""
@@ -45,10 +38,8 @@ class Following:
         )
         if not answered.any():
             return Action(follows=number)
-        regrouper = copy(self.regrouper)
         home = now.log[number - 1].numbers.get(item.was, before[answered][0])
-        regrouper.clusters = consecutive(np.where(answered, home, before))
-        clusters = regrouper(codes, answered).tolist()
+        clusters = self.regrouper(np.where(answered, home, before), codes, answered).tolist()
         memory = {"images": dict(enumerate(before.tolist())), "unused": now.unused}
         memory["classes"] = {name: now.numbers[name] for name in names if name in now.numbers}
         found = renumber(memory, dict(enumerate(clusters)), list(names))[0]

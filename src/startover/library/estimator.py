@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from startover.clustering.arrays import class_means
-from startover.clustering.grouping import group
+from startover.discover.card import ReportCard
+from startover.discover.grouping import group
 from startover.library.inputs import as_array, encode_labels, unit_features, whole_number
 
 
@@ -18,8 +19,8 @@ class Discover(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_classes : "auto" or int
-        The number of classes, known plus new.
+    n_classes : "auto", "known" or int
+        The number of classes, known plus new. "known" says that nothing is new.
     random_state : int, RandomState or None
 
     Attributes
@@ -32,6 +33,7 @@ class Discover(ClusterMixin, BaseEstimator):
     outlier_ : (N,) whether the row fits nowhere. Its cluster is then only the nearest.
     suspect_ : (N,) whether a labelled row looks like another class.
     duplicate_of_ : (N,) the row that stands for this near copy of it, or -1.
+    report_card_ : how often a known class's row gets its right name. Print it.
     """
 
     def __init__(self, n_classes: int | str = "auto", *, random_state: Any = 0) -> None:
@@ -41,17 +43,13 @@ class Discover(ClusterMixin, BaseEstimator):
         """`y` holds numbers or text, with -1, None or NaN for an unlabelled row."""
         features = self._features(X, reset=True)
         classes, labels = encode_labels(y, len(features))
-        count, seed = None, self.random_state
-        if not (isinstance(self.n_classes, str) and self.n_classes == "auto"):
-            most = len(classes) + int((labels < 0).sum())
-            count = whole_number(
-                self.n_classes, 'n_classes, if not "auto",', max(1, len(classes)), most
-            )
+        count, seed = self._count(len(classes), int((labels < 0).sum())), self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         found = group(features, labels, count, int(seed))
         self.classes_, self.labels_, self._classifier = classes, found.clusters, found.classifier
-        self.n_classes_ = len(found.classifier.centres)
+        self.n_classes_ = len(found.classifier.bias)
+        self.report_card_ = ReportCard(found.check, classes)
         self.cluster_centers_ = class_means(features, found.clusters, self.n_classes_)
         self.confidence_, self.outlier_, self.suspect_ = (
             found.confidence,
@@ -80,6 +78,17 @@ class Discover(ClusterMixin, BaseEstimator):
         names = pd.Series(self.classes_).convert_dtypes().reindex(np.where(outlier, -1, clusters))
         table = {"cluster": clusters, "label": names.array, "confidence": confidence}
         return pd.DataFrame(table | {"outlier": outlier} | more)
+
+    def _count(self, old: int, unlabelled: int) -> int | None:
+        match self.n_classes:
+            case str("auto"):
+                return None
+            case str("known"):
+                if not old:
+                    raise ValueError('n_classes is "known", but no row has a label.')
+                return old
+        name = 'n_classes, if not "auto" or "known",'
+        return whole_number(self.n_classes, name, max(1, old), old + unlabelled)
 
     def _features(self, X: Any, reset: bool) -> np.ndarray:
         types = [np.float32, np.float64]

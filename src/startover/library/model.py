@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from startover.clustering.classifier import Classifier, Verdict
 from startover.clustering.prototypes import classify
-from startover.clustering.whitening import Whitening
 from startover.curation.curated import Curated
 from startover.curation.state import State
 from startover.datasets.embeddings import holds_features, read_vectors, vector_hashes
+from startover.discover.card import read_card
+from startover.discover.classifier import PREFIX, Verdict, from_tensors
+from startover.discover.whitening import Whitening
 from startover.errors import UserError, listed
 from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
 from startover.io.tensors import from_text, read_about, read_tensors
@@ -40,8 +41,8 @@ class Model:
             raise UserError(f"{path} is not a whole model.safetensors of startover.") from error
         if self.about[FORMAT_KEY] > PORTABLE_VERSION:
             raise UserError(f"{path} was made by a later startover. Upgrade this one.")
-        self.path, self.now = path, now
-        self.head = read_tensors(path, "classifier.") or read_tensors(path, "prototypes")
+        self.path, self.now, self.report_card = path, now, read_card(path)
+        self.head = read_tensors(path, PREFIX) or read_tensors(path, "prototypes")
         if "prototypes" in self.about:
             self.head = {"": from_text(self.about["prototypes"])}
         if not self.head:
@@ -102,7 +103,7 @@ class Model:
     def _judge(self, features: np.ndarray) -> Verdict:
         head, none = self.head, np.zeros(len(features), bool)
         if "examples" in head:
-            return Classifier(**head)(features)
+            return from_tensors(head)(features)
         if "cohesion" in head:  # `discover`'s, in format 2
             points = Whitening(head["mean"], head["whitening"])(features)
             clusters, chances = classify(points, head["centres"])

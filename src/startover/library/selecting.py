@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from startover.clustering import questions
-from startover.clustering.grouping import group
 from startover.clustering.naming import old_first
 from startover.clustering.neighbour_count import usual_neighbours
+from startover.curation import questions
+from startover.discover.grouping import group
 from startover.library.inputs import encode_labels, one_for_each, unit_features, whole_number
 from startover.selection import choice
 from startover.selection.neighbours import nearest_neighbours

@@ -24,7 +24,7 @@ def colour(cluster: int) -> str:
 
 def template(file: Path) -> Template:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters |= {"count": "{:,}".format, "colour": colour}
+    environment.filters |= {"count": "{:,}".format, "percent": "{:.0%}".format, "colour": colour}
     return environment.from_string(file.read_text("utf-8"))
 
 

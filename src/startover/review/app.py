@@ -18,6 +18,7 @@ from startover.curation.export import export
 from startover.curation.folder import PREDICTIONS, RunFolder
 from startover.curation.following import proposed_split
 from startover.curation.result import count_now
+from startover.discover.card import read_card
 from startover.errors import UserError
 from startover.io.images import ImageFile, decode
 from startover.io.tables import csv_bytes
@@ -38,7 +39,7 @@ class Images(BaseModel):
 
 
 class Count(BaseModel):
-    classes: PositiveInt | Literal["auto"] | None = None
+    classes: PositiveInt | Literal["auto", "known"] | None = None
 
 
 def create(session: Session, retraining: Retraining) -> Flask:
@@ -118,6 +119,13 @@ def create(session: Session, retraining: Retraining) -> Flask:
     def count() -> dict[str, Any]:
         given = RunFolder(folder).dataset()[1].get("classes", "auto")
         return {"classes": count_now(session.view.now, given)}
+
+    @app.get("/api/card")
+    def report_card() -> dict[str, Any]:
+        if not (card := read_card(folder / "model.safetensors")):
+            raise UserError("There is no report card until a run of the method discover has ended.")
+        tables = card.tables() if card.held_back else []
+        return {"text": " ".join([card.headline, *card.advice]), "tables": tables}
 
     @app.post("/api/retrain")
     def retrain() -> dict[str, Any]:

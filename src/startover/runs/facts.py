@@ -93,6 +93,10 @@ class Facts:
                 f"{path} has no unlabelled image. {advice} or, to measure accuracy, hide labels "
                 "(--hide, or the dataset's `hide`). The method discover needs none."
             )
+        if self.dataset.classes == "known" and not survey.old_classes:
+            raise UserError(
+                f"classes is 'known', but {path} has no labelled image. Set it to auto."
+            )
         if self.classes != "auto" and not survey.old_classes <= self.classes <= self.size:
             raise UserError(
                 f"Set datasets.{self.name}.classes to auto, or to the number of classes, old plus "
@@ -153,6 +157,8 @@ class Facts:
 
     @property
     def classes(self) -> Any:
+        if self.dataset.classes == "known":
+            return self.survey.old_classes
         return self.dataset.classes or self.survey.classes or 0
 
     @property

@@ -24,6 +24,7 @@ ALONE = ("scores.parquet", "features.parquet", "embeddings.parquet")  # which br
 ON_REQUEST = (*ALONE, "report.html", MODEL)
 OF_FIRST_SEED = (MODEL, "numbers.json")
 TRAINED = "(?:sim)?gcd(?:_sel|_all)?"
+WITH_MODEL = f"discover|{TRAINED}"
 
 
 @dataclass
@@ -63,7 +64,7 @@ def files_of(facts: Facts, method: str) -> list[str]:
         names += ["predictions.parquet", "losses.parquet", "steps.parquet", "acc.json"]
         names += ["features.parquet", "embeddings.parquet", "report.html"]
         names += ["numbers.json"] * os.path.exists(cluster_memory(facts.name))
-    return names + [MODEL] * bool(re.fullmatch(f"discover|{TRAINED}", method))
+    return names + [MODEL] * bool(re.fullmatch(WITH_MODEL, method))
 
 
 def _without_truth(facts: Facts) -> list[str]:

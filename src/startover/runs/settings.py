@@ -90,8 +90,8 @@ class DatasetSettings(_Recipe):
         pattern=f"^({'|'.join(LAYOUTS)})$", description=f"one of {', '.join(LAYOUTS)}"
     )
     path: str | None = Field(default=None, description="the dataset's folder or file")
-    classes: Annotated[int, Field(ge=2)] | Literal["auto"] | None = Field(
-        default=None, description="the number of classes, old plus new, or auto"
+    classes: Annotated[int, Field(ge=2)] | Literal["auto", "known"] | None = Field(
+        default=None, description="the number of classes, old plus new; auto; or known"
     )
     flip: bool | None = Field(default=None, description="true or false")
     views: Views | None = Field(default=None, description="a whole number from 1 to 1024, or live")

@@ -5,7 +5,6 @@ import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,9 +14,6 @@ from startover.runtime import gpus
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 SIGNS_OF_A_WRONG_BUILD = ("too old", "insufficient", "no kernel image", "not compiled with CUDA")
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def choose_device(setting: str) -> torch.device:
@@ -88,7 +84,7 @@ def upload(array: np.ndarray, device: torch.device) -> torch.Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
-def prefetch(
+def prefetch[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1
 ) -> Iterator[Result]:
     """`map`, with threads working on the next `ahead` items while a result is in use."""

@@ -1,10 +1,8 @@
 """A round of `discover`: train on the labelled and the surest images, and group the features."""
 
-import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from startover.backbone.features import extract
@@ -12,16 +10,12 @@ from startover.backbone.folded import Blend, load_block
 from startover.backbone.source import open_once
 from startover.clustering.arrays import class_means, unit
 from startover.datasets.manifest import training_rows, with_selection
+from startover.discover.rounds import schedule, share_of, surest
 from startover.io.tables import read_features, read_table, write_features, write_table
 from startover.runtime.devices import choose_device
-from startover.selection.choice import first_of_each
 from startover.stages.group import run as group_features
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.schedule import steps_per_epoch
-
-LAST_SHARE = 0.7  # of each cluster, which the last round trains on; earlier ones take less
-STEPS, LEAST_EPOCHS = 40, 2
-RATE = 0.004  # of a tensor's own length, in a training of STEPS steps
 
 
 def run(
@@ -31,6 +25,7 @@ def run(
     start: Path,
     features: Path,
     predictions: Path,
+    classifier: Path,
     source: dict[str, Any],
     device: str,
     classes: int,
@@ -40,15 +35,18 @@ def run(
     round: int,
 ) -> None:
     rows, judged = training_rows(labels), read_table(predictions)
+    # In an order that goes by content, so that the names of files and classes change nothing.
+    order = rows.sort_values("hash", kind="stable").index
     usable = ~(judged["outlier"] | judged["suspect"]) & judged["duplicate_of"].isna()
-    share = LAST_SHARE * (round + 0.5) / (discover_rounds + 0.5)
-    selection = surest(judged[usable & (rows["split"] == "unlabelled")], share)
+    free = (usable & (rows["split"] == "unlabelled"))[order]
+    selection = surest(judged.loc[order][free], share_of(round, discover_rounds))
     write_table(out / "selection.parquet", selection[["id", "cluster", "confidence"]])
-    taught = with_selection(rows, selection)[usable].query("class_index >= 0")
+    taught = with_selection(rows, selection).loc[order][usable[order]].query("class_index >= 0")
+    taught["class_index"] = pd.factorize(taught["class_index"])[0]
     pretrained = read_features(features, taught["id"].tolist())
     centred = pretrained - pretrained.mean(axis=0)
     prototypes = unit(class_means(centred, taught["class_index"].to_numpy(), classes))
-    recipe = Recipe("adapter", {}, classes, *schedule(len(taught)), [seed, round])
+    recipe = Recipe("adapter", {}, classes, *schedule(steps_per_epoch(len(taught))), [seed, round])
     Training(out, start, taught, source, recipe, prototypes=prototypes).run(device)
     blend = Blend(load_block(start), load_block(out / MODEL))
     found = extract(
@@ -56,21 +54,10 @@ def run(
     )
     write_features(out / "features.parquet", rows["id"].tolist(), found)
     group_features(
-        out=out, labels=labels, features=out / "features.parquet", classes=classes, seed=seed
+        out=out,
+        labels=labels,
+        features=out / "features.parquet",
+        classes=classes,
+        seed=seed,
+        earlier=classifier,
     )
-
-
-def surest(predictions: pd.DataFrame, share: float) -> pd.DataFrame:
-    """The most confident `share` of each cluster, rounded up."""
-    clusters = predictions["cluster"].to_numpy()
-    order = np.argsort(-predictions["confidence"].to_numpy(), kind="stable")
-    return predictions.iloc[
-        first_of_each(clusters, order, (share * np.bincount(clusters)).round(6))
-    ]
-
-
-def schedule(images: int) -> tuple[int, float]:
-    """The epochs and the block's rate. More steps are smaller, so that they stray no further."""
-    steps = steps_per_epoch(images)
-    epochs = max(LEAST_EPOCHS, math.ceil(STEPS / steps))
-    return epochs, RATE * math.sqrt(STEPS / (epochs * steps))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from startover.clustering.arrays import class_means, nearest
-from startover.clustering.classifier import Classifier
 from startover.clustering.prototypes import classify
+from startover.discover.classifier import PREFIX, from_tensors
 from startover.io.tables import read_features, read_table, write_table
 from startover.io.tensors import read_tensors
 from startover.stages.embeddings import own_features
@@ -36,7 +36,7 @@ def run(
         _features(rows, model, start, source, device) if model else own_features(rows, location)
     )
     if classifier:
-        clusters = Classifier(**read_tensors(classifier, "classifier."))(tested).clusters
+        clusters = from_tensors(read_tensors(classifier, PREFIX))(tested).clusters
     elif model and (prototypes := read_tensors(model, "prototypes")):
         clusters = classify(tested, prototypes[""])[0]
     else:

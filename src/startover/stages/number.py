@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import mode
 
-from startover.clustering.numbering import renumber
+from startover.curation.numbering import renumber
 from startover.datasets.log import unnamed
 from startover.datasets.manifest import class_names, training_rows
 from startover.io.files import read_json, write_json

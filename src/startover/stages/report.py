@@ -7,6 +7,7 @@ import pandas as pd
 
 from startover.clustering.matching import matched
 from startover.datasets.manifest import FLAGS, class_names, training_rows, with_flags
+from startover.discover.card import read_card
 from startover.evaluation.accuracy import accuracy, purity
 from startover.io.files import atomic, read_json
 from startover.io.tables import read_features, read_table
@@ -27,6 +28,7 @@ def run(
     pretrained: Path,
     predictions: Path,
     losses: Path,
+    classifier: Path | None = None,
     before: Path | None = None,
     selections: Path | None = None,
     rounds: Path | None = None,
@@ -53,6 +55,7 @@ def run(
     page = render(
         galleries(images, vectors, plain, names, picked),
         {"outliers": images[images["outlier"]], "suspects": images[images["suspect"]]},
+        report_card=classifier and read_card(classifier),
         copies=images["duplicate_of"].count(),
         numbers=read_json(numbers)["numbers"] if numbers else range(images["cluster"].max() + 1),
         upright=cropper["upright"],

@@ -25,10 +25,8 @@ def processes(wildcards):
 
 def features_of_run(wildcards, **seed):
     """Those that a method's predictions come from."""
-    if wildcards.method == "discover":
-        return discover_features(wildcards, dataset(wildcards).discover_rounds, **seed)
-    if re.fullmatch(TRAINED, wildcards.method):
-        return path(rules.features.output.features, wildcards, **seed)
+    if re.fullmatch(WITH_MODEL, wildcards.method):
+        return path(f"{RUN}/features.parquet", wildcards, **seed)
     return PRETRAINED(wildcards)
 
 

@@ -7,5 +7,15 @@ def discover_file(name, wildcards, number, **seed):
     return path(step.output[name], wildcards, round=number, **seed)
 
 
-def discover_features(wildcards, number, **seed):
-    return discover_file("features", wildcards, number, **seed) if number else AVERAGED(wildcards)
+def of_last_round(*names):
+    """Without rounds, the features and the block are the pretrained ones."""
+
+    def files(wildcards):
+        rounds = dataset(wildcards).discover_rounds
+        untrained = {} if rounds else {"features": AVERAGED, "model": pretrained_block}
+        return [
+            untrained[name](wildcards) if name in untrained else discover_file(name, wildcards, rounds)
+            for name in names
+        ]
+
+    return files

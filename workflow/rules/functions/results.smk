@@ -9,9 +9,7 @@ def selects(wildcards):
 
 
 def predictions_of_seed(wildcards, **seed):
-    if wildcards.method != "discover":
-        return path(f"{RUN}/predictions.parquet", wildcards, **seed)
-    return discover_file("predictions", wildcards, dataset(wildcards).discover_rounds, **seed)
+    return path(f"{RUN}/predictions.parquet", wildcards, **seed)
 
 
 def predictions_of_seeds(wildcards):
@@ -20,13 +18,9 @@ def predictions_of_seeds(wildcards):
 
 def tested_seeds(wildcards):
     """Of a method that was added, or of a user's own, it is not known how it sorts further images."""
-    known = re.fullmatch(f"kmeans|discover|{TRAINED}", wildcards.method)
+    known = re.fullmatch(f"kmeans|{WITH_MODEL}", wildcards.method)
     tested = known and dataset(wildcards).survey.tests
     return each_seed(rules.classify.output.predictions)(wildcards) if tested else []
-
-
-def of_discover(*names):
-    return lambda w: values(w, names, {}) if w.method == "discover" else {}
 
 
 def if_selecting(name):
@@ -56,18 +50,15 @@ def first_seed(wildcards):
 
 def predictions_before_retraining(wildcards):
     seed = first_seed(wildcards)
-    if wildcards.method == "discover" and dataset(wildcards).discover_rounds:
+    if blended_block(wildcards):
         return [discover_file("predictions", wildcards, 0, seed=seed)]
     return [path(CLUSTERS, wildcards, seed=seed)] if selects(wildcards) else []
 
 
 def final_block(wildcards):
-    facts = dataset(wildcards)
-    if re.fullmatch(TRAINED, wildcards.method):
+    if re.fullmatch(TRAINED, wildcards.method) or blended_block(wildcards):
         return path(f"{RUN}/block.safetensors", wildcards)
-    if wildcards.method == "discover" and facts.discover_rounds:
-        return discover_file("model", wildcards, facts.discover_rounds)
-    return [] if facts.embedded else pretrained_block(wildcards)
+    return [] if dataset(wildcards).embedded else pretrained_block(wildcards)
 
 
 def blended_block(wildcards):
@@ -86,10 +77,10 @@ def of_classifier(wildcards):
     return values(wildcards, names[baseline_of(wildcards)], {})
 
 
-def final_classifier(wildcards):
+def final_classifier(wildcards, **seed):
     """SimGCD's is part of its block's file."""
-    own, rounds = wildcards.method == "discover", dataset(wildcards).discover_rounds
-    return [discover_file("classifier", wildcards, rounds)] if own else []
+    own = wildcards.method in ("discover", "discover_first")
+    return [path(f"{RUN}/classifier.safetensors", wildcards, **seed)] if own else []
 
 
 def kept_numbers(wildcards, **seed):

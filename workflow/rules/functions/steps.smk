@@ -19,7 +19,7 @@ from startover.io.files import atomic, digest, write_json
 from startover.runs import axes, paths, places, records
 from startover.runs import resources as estimates
 from startover.runs.project import Project
-from startover.runs.publishing import TRAINED, Publisher, files_of, is_shown_path
+from startover.runs.publishing import TRAINED, WITH_MODEL, Publisher, files_of, is_shown_path
 from startover.runtime.progress import log, log_to
 
 MISTAKES = []

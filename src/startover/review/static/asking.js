@@ -17,7 +17,7 @@ export function choose(question, choices, field) {
         dialog.close();
       },
     }, text);
-    dialog.replaceChildren(element("form", {}, element("p", {}, question), field ?? "", element("div", {}, ...[...choices, ["Cancel"]].map(button))));
+    dialog.replaceChildren(element("form", {}, element("p", {}, question), field ?? "", element("div", {}, ...[...choices, [choices.length ? "Cancel" : "Close"]].map(button))));
     dialog.onclose = () => dialog.open || resolve();
     dialog.showModal();
   });

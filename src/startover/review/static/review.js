@@ -239,13 +239,20 @@ const actions = {
     else if (place.key === "questions") question(true, row);
   },
   async retrain() {
-    const { classes } = await ask("api/count"), usual = classes === "auto" ? "" : String(classes);
-    const input = element("input", { type: "number", min: 1, value: usual, placeholder: "counted by the model" });
-    const field = element("label", {}, "Classes in all", input);
+    const { classes } = await ask("api/count"), closed = classes === "known";
+    const input = element("input", { type: "number", min: 1, value: Number(classes) || "", disabled: closed, placeholder: "counted by the model" });
+    const box = element("input", { type: "checkbox", checked: closed, onchange: () => (input.disabled = box.checked) });
+    const field = element("fieldset", {}, element("label", {}, "Classes in all", input), element("label", {}, box, "Nothing is new: use only the named classes"));
     if (!(await choose("The model learns from your corrections, and looks at added images. All that you said stays.", [["Retrain", true]], field))) return;
-    await ask("api/retrain", input.value === usual ? {} : { classes: Number(input.value) || "auto" });
+    const wanted = box.checked ? "known" : Number(input.value) || "auto";
+    await ask("api/retrain", String(wanted) === String(classes) ? {} : { classes: wanted });
     lastRetraining = "";
     await poll();
+  },
+  async card() {
+    const { text, tables } = await ask("api/card");
+    const line = (tag) => (cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+    await choose(text, [], element("section", {}, ...tables.map(([heading, rows]) => element("table", {}, line("th")(heading), ...rows.map(line("td"))))));
   },
   async export() {
     say("Exporting");

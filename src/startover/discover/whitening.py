@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from startover.clustering.arrays import class_means, membership, nearest, unit
+from startover.clustering.arrays import membership, nearest, unit
 
 RIDGE = 0.2  # of the mean variance; without it, directions that few pairs miss would blow up
-ROUGH_RIDGE = 0.5
 NEIGHBOURS, CLOSE = 6, 0.6
 MEAN_ROWS = 1000
-TRUSTED_LABELS = 50  # with so many, the labels count as much as the neighbours
 
 
 class Whitening(NamedTuple):
@@ -22,28 +20,22 @@ class Whitening(NamedTuple):
         return unit((features - self.mean) @ self.matrix)
 
 
-def fit_whitening(
-    features: np.ndarray, labels: np.ndarray, neighbours: int = NEIGHBOURS
-) -> Whitening:
-    """From how images of one label differ, and how near neighbours do, which need no label."""
-    (count, width), known = features.shape, labels >= 0
-    residuals = features[known] - class_means(features, labels, labels.max() + 1)[labels[known]]
-    within, mean = _relative(residuals.T @ residuals), even_mean(features)
-    rough = Whitening(mean, inverse_root(within, ROUGH_RIDGE))
-    near, cosines = nearest(rough(features), min(neighbours, NEIGHBOURS, count // 4))
+def fit_whitening(features: np.ndarray, neighbours: int = NEIGHBOURS) -> Whitening:
+    """From how near neighbours differ, which needs no label."""
+    (count, width), mean = features.shape, even_mean(features)
+    near, cosines = nearest(unit(features - mean), min(neighbours, NEIGHBOURS, count // 4))
     near[cosines < CLOSE * cosines[:, :1]] = -1  # those of a small class lie in other classes
-    pairs = len(residuals) - len(np.unique(labels[known]))
-    share = pairs / (pairs + TRUSTED_LABELS)
-    scatter = share * within + (1 - share) * _relative(pair_scatter(features - mean, near))
+    scatter = pair_scatter(features - mean, near)
+    scatter /= max(np.trace(scatter) / width, 1e-8)
     return Whitening(mean, inverse_root(scatter, RIDGE * (1 + width / count)))
 
 
 def even_mean(features: np.ndarray) -> np.ndarray:
-    """A mean of unit rows in which crowded ones count less.
+    """A mean of unit rows, which are in random order, in which crowded ones count less.
 
     Seen from a mean that one large class rules, all other classes would look alike.
     """
-    rows = features[:: -(-len(features) // MEAN_ROWS)]
+    rows = features[:MEAN_ROWS]
     distances = (1 - rows @ rows.T).clip(0)
     rank = min(NEIGHBOURS, len(rows) - 1)
     usual = np.median(np.partition(distances, rank, axis=1)[:, rank]) + np.float32(1e-6)
@@ -63,8 +55,3 @@ def inverse_root(scatter: np.ndarray, ridge: float) -> np.ndarray:
     """A matrix M for which M.T @ (scatter + ridge I) @ M is I."""
     lower = np.linalg.cholesky(scatter + ridge * np.eye(len(scatter)))
     return np.linalg.inv(lower).T.astype(np.float32, order="C")
-
-
-def _relative(scatter: np.ndarray) -> np.ndarray:
-    """With a mean variance of 1, unless there is none but rounding."""
-    return scatter / max(np.trace(scatter) / len(scatter), 1e-8)

@@ -1,0 +1,1 @@
+"""The method `discover`, as pure functions over features and labels."""

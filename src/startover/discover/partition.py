@@ -1,0 +1,38 @@
+"""From the graph and its labels to settled clusters."""
+
+from functools import cache
+
+import numpy as np
+
+from startover.discover.counting import count_classes
+from startover.discover.graph import Graph
+from startover.discover.merging import Hierarchy, hierarchy_of, merge
+from startover.discover.novelty import measure_novelty
+from startover.discover.settling import Settled, Settler
+from startover.discover.sizes import counts_by_size, equalised, labels_look_equal
+
+FINER, ROUGH_STEPS = 1.4, 3
+
+
+def partition(graph: Graph, labels: np.ndarray, count: int | None) -> tuple[Settled, Hierarchy]:
+    """Without `count`, the number of classes is estimated."""
+    hierarchy, old = hierarchy_of(graph, labels, count or 0), labels.max() + 1
+    settle = Settler(graph, labels)
+
+    @cache
+    def freely(count: int) -> Settled:
+        return settle(cut_with_care(settle, hierarchy, count))
+
+    free = freely(count or count_classes(hierarchy, measure_novelty(graph, labels), old))
+    if not labels_look_equal(labels):
+        return free, hierarchy
+    counts = [count] if count else counts_by_size(free.clusters, old)
+    tries = [equalised(settle, freely(n).clusters) for n in counts if n <= hierarchy.counts[0]]
+    cost, equal = min(tries, key=lambda tried: tried[0], default=(np.inf, free))
+    return equal if cost < np.inf else free, hierarchy
+
+
+def cut_with_care(settle: Settler, hierarchy: Hierarchy, count: int) -> np.ndarray:
+    """The last merges matter most, so they are made anew from clusters that have settled."""
+    finer = settle(hierarchy.cut(round(FINER * count)), steps=ROUGH_STEPS).clusters
+    return merge(settle.graph, finer, settle.labels).cut(count)

@@ -1,0 +1,72 @@
+"""From features and labels to the graph of the rows that shape the clusters.
+
+Rows and classes are put in an order that goes by content, so their names and order move nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from startover.discover.copies import find_copies, shown_originals
+from startover.discover.graph import NEIGHBOURS, Graph, build_graph
+from startover.discover.lots import draw_lots
+from startover.discover.merging import hierarchy_of
+from startover.discover.sample import sample_rows
+from startover.discover.screening import Density, measure_density
+
+LEAST_NEIGHBOURS, SMALL_CLUSTER = 5, 18
+
+
+class Prepared(NamedTuple):
+    """Of N rows, R make up the graph: a sample, without copies and unlabelled junk."""
+
+    rows: np.ndarray  # (R,)
+    labels: np.ndarray  # (R,) as places in `classes`
+    classes: np.ndarray  # the known classes' own numbers
+    graph: Graph
+    density: Density  # of the R rows
+    reach: np.ndarray  # (R,) the distance within which another row is a copy
+    copies: np.ndarray  # (R,) how many rows each stands for
+    original: np.ndarray  # (N,) the row that is judged in place of each
+    shown: np.ndarray  # (N,) the row of which each is said to be a copy, or itself
+
+
+def prepare(features: np.ndarray, labels: np.ndarray, count: int = 0, seed: int = 0) -> Prepared:
+    """Enough rows are kept for `count` clusters."""
+    every, order = (
+        np.arange(len(labels)),
+        np.argsort(draw_lots(features, seed)[:, 0], kind="stable"),
+    )
+    copies = find_copies(features, order)
+    shown = shown_originals(features, copies, labels)
+    original = np.where(shown == shown[copies.original], copies.original, every)
+    given, new = labels[shown], count - labels.max() - 1
+    counted = (original == every) & (copies.counted | (given >= 0))
+    if (given[counted] < 0).sum() < new:
+        original, given, counted = every, labels, every >= 0
+    rows = sample_rows(features, order[counted[order]], given, count)
+    each, junk, limits = measure_density(features[rows])
+    kept = ~junk | (given[rows] >= 0) | ((~junk & (given[rows] < 0)).sum() < new)
+    rows, density = rows[kept], Density(each[kept], junk[kept], limits)
+    numbers, firsts = np.unique(np.append(-1, given[rows]), return_index=True)
+    classes = numbers[np.argsort(firsts)][1:]
+    places = np.append(np.argsort(classes), -1)[given[rows]]
+    graph = fitting_graph(features[rows], seed, density.junk)
+    reach, stacks = copies.distance[rows], np.bincount(original)[rows]
+    return Prepared(rows, places, classes, graph, density, reach, stacks, original, shown)
+
+
+def fitting_graph(features: np.ndarray, seed: int, apart: np.ndarray | None = None) -> Graph:
+    """With fewer neighbours if nearly all rows lie in small clusters, which they would overrun."""
+    graph = build_graph(features, seed, NEIGHBOURS, apart)
+    hierarchy = hierarchy_of(graph, np.full(len(features), -1))
+    neighbours = neighbours_for(hierarchy.cut(hierarchy.likeliest_count()))
+    return (
+        build_graph(features, seed, neighbours, apart) if neighbours < graph.neighbours else graph
+    )
+
+
+def neighbours_for(clusters: np.ndarray) -> int:
+    usual, large = np.quantile(np.bincount(clusters)[clusters], [0.5, 0.9])
+    small = usual < SMALL_CLUSTER and large < 2 * SMALL_CLUSTER
+    return max(LEAST_NEIGHBOURS, int(usual / 2)) if small else NEIGHBOURS
