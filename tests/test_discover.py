@@ -1,22 +1,19 @@
-"""`discover`: its mathematics against oracles and planted data, and its steps in Snakemake."""
+"""`discover`'s grouping on planted and real data, and its steps in Snakemake."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import block_diag
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.datasets import load_digits
 
 import startover
-from startover.clustering import arrays, grouping, screening, whitening
 from startover.clustering.arrays import unit
 from startover.clustering.matching import matched
 from startover.clustering.semi_supervised import semi_supervised_kmeans
-from startover.discover.graph import cohesion, neighbour_graph, neighbours_for, walks
-from startover.discover.grouping import estimate_count, group
-from startover.discover.sample import sample_rows
-from startover.stages.adapt import schedule, surest
+from startover.discover import copies, sample
+from startover.discover.grouping import Earlier, estimate_count, group
+from startover.discover.weights import WEIGHTS
 from tests.test_clustering import planted
 from tests.workspace import Workspace, assert_documented
 
@@ -25,64 +22,114 @@ def accuracy(clusters, truth, labels):
     return matched(clusters[labels < 0], truth[labels < 0]).mean()
 
 
-@given(st.integers(0, 10_000), st.integers(2, 70), st.data())
-@settings(max_examples=25)
-def test_the_nearest_rows_are_those_of_a_full_sort(seed, count, data):
-    rows, k = (
-        np.random.default_rng(seed).normal(size=(count, 5)),
-        data.draw(st.integers(0, count - 1)),
+def first_of(labels, count):
+    return np.where(pd.Series(labels).groupby(labels).cumcount() < count, labels, -1)
+
+
+def digits_are_sorted_well():
+    """Handwritten digits, with five labels of half the classes and of all."""
+    pixels, truth = load_digits(return_X_y=True)
+    rows = np.random.default_rng(1).permutation(len(truth))
+    features, truth = unit(pixels[rows].astype("f4")), truth[rows]
+    labels = first_of(truth, 5)
+    half = group(features, np.where(labels < 5, labels, -1))
+    closed, free = group(features, labels), labels < 0
+    right = (closed.clusters == truth)[free].mean()
+    return (
+        9 <= len(half.classifier.bias) <= 12
+        and matched(half.clusters, truth).mean() > 0.82
+        and len(closed.classifier.bias) == 10
+        and right > 0.9
+        and abs(closed.confidence[free].mean() - right) < 0.1
     )
-    products = rows @ rows.T
-    np.fill_diagonal(products, -np.inf)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(arrays, "CELLS_PER_BLOCK", 7 * count)
-        assert (arrays.nearest(rows.astype("f4"), k)[0] == np.argsort(-products)[:, :k]).all()
 
 
-def test_the_whitening_is_the_inverse_root_of_the_covariance_that_lda_finds(monkeypatch):
-    monkeypatch.setattr(whitening, "TRUSTED_LABELS", 1e-9)
-    features, _, labels = planted([9, 30, 20, 14], old=3, noise=1, width=6)
-    known, ridge = labels >= 0, whitening.RIDGE * (1 + 6 / 73)
-    lda = LinearDiscriminantAnalysis(store_covariance=True).fit(features[known], labels[known])
-    ridged = lda.covariance_ / lda.covariance_.diagonal().mean() + ridge * np.eye(6)
-    matrix = whitening.fit_whitening(features, labels).matrix
-    np.testing.assert_allclose(matrix.T @ ridged @ matrix, np.eye(6), atol=1e-4)
+@pytest.mark.parametrize("zeroed", [None, *WEIGHTS])
+def test_real_features_are_sorted_well_with_the_weights_and_not_without(monkeypatch, zeroed):
+    if zeroed:
+        monkeypatch.setitem(WEIGHTS, zeroed, dict.fromkeys(WEIGHTS[zeroed], 0))
+    assert digits_are_sorted_well() == (not zeroed)
 
 
-def test_the_scatter_of_pairs_and_the_left_out_cosines_equal_their_definitions():
-    features, truth, _ = planted([5, 7, 4], 0, noise=1, width=4)
-    near = arrays.nearest(features, 3)[0]
-    differences = (features[:, None] - features[near]).reshape(-1, 4)
-    scatter = whitening.pair_scatter(features, near)
-    np.testing.assert_allclose(scatter, differences.T @ differences, atol=1e-4)
-    others = ~np.eye(16, dtype=bool)
-    expected = [
-        [row @ unit(features[others[n] & (truth == c)].mean(0)) for c in range(3)]
-        for n, row in enumerate(features)
-    ]
-    found = screening.left_out_cosines(features, np.eye(3, dtype="f4")[truth])
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+def test_a_rare_class_is_found_beyond_the_sample_and_two_labels_name_no_strangers(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 600)
+    features, truth, labels = planted([2000] * 6 + [12, 12], old=3, noise=0.6, width=64)
+    labels[-2:] = 3
+    found = group(features, labels)
+    assert np.flatnonzero(found.clusters == 3).tolist() == np.flatnonzero(truth == 7).tolist()
+    assert accuracy(found.clusters, truth, labels) == 1
+    assert not found.outlier.any()
 
 
-def test_the_graph_weighs_neighbours_by_rank_and_cosine_from_both_ends():
-    angles = np.array([0, 0.1, 0.3, 1.0])
-    graph = neighbour_graph(np.c_[np.cos(angles), np.sin(angles)].astype("f4"), 2).toarray()
-    a, b, c, d = (np.cos([0.3, 0.2, 0.3, 0.9]) / np.cos([0.1, 0.1, 0.2, 0.7])) ** 2 / np.e
-    expected = [[0, 2, a + c, 0], [2, 0, 1 + b, d], [a + c, 1 + b, 0, 1], [0, d, 1, 0]]
-    np.testing.assert_allclose(graph, expected, rtol=1e-5)
+def test_a_label_beyond_the_sample_counts(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 600)
+    features, truth, labels = planted([2000] * 4 + [12], old=2, noise=0.6, width=64)
+    labels[-2:] = 1  # a rare look of a class that has a thousand other labels
+    assert (group(features, labels).clusters[truth == 4] == 1).all()
 
 
-def test_the_sketched_walks_overlap_as_the_whole_ones_do():
-    graph = neighbour_graph(planted([25] * 4, 0, noise=1.5)[0], 12)
-    dense = graph.toarray().astype(float)
-    step = np.eye(100) + dense / np.sqrt(np.outer(dense.sum(0), dense.sum(0)))
-    whole, (sketch,) = unit(np.linalg.matrix_power(step, 10)), walks(graph, (10,), seed=0)
-    assert np.abs(whole @ whole.T - sketch @ sketch.T).mean() < 0.06 < (whole @ whole.T).std()
+def test_the_order_of_rows_and_classes_moves_nothing():
+    features, _, labels = planted([40] * 10, old=5, noise=1.7)
+    rows, names = np.random.default_rng(0).permutation(400), np.array([3, 0, 4, 1, 2, -1])
+    first, second = group(features, labels), group(features[rows], names[labels[rows]])
+    numbers = np.append(names[:5], np.arange(5, 400))
+    assert (numbers[first.clusters[rows]] == second.clusters).all()
+    assert (first.confidence[rows] == second.confidence).all()
 
 
-def test_cohesion_is_the_share_of_weight_that_stays_inside():
-    triangles = block_diag([np.ones((3, 3)) - np.eye(3)] * 2, format="csr")
-    assert cohesion(triangles, np.array([0, 0, 0, 1, 1, 2])).tolist() == [1, 0.5, 0]
+def test_confirming_a_prediction_moves_hardly_anything():
+    features, _, labels = planted([60] * 10, old=5, noise=1.4)
+    labels = first_of(labels, 10)
+    before, moved = group(features, labels).clusters, []
+    for row in np.flatnonzero((labels < 0) & (before < 5))[::30]:
+        more = np.where(np.arange(600) == row, before, labels)
+        moved.append(1 - matched(group(features, more).clusters, before).mean())
+    assert np.mean(moved) < 0.01
+
+
+@pytest.mark.parametrize(("noise", "muddled"), [(1.0, False), (1.8, False), (3.5, True)])
+def test_the_report_card_is_near_the_truth_and_says_when_classes_look_alike(noise, muddled):
+    features, truth, labels = planted([120] * 6, old=4, noise=noise)
+    model = startover.Discover().fit(features, labels)
+    card, scored = model.report_card_, (labels < 0) & (truth < 4)
+    assert card.held_back == 240
+    assert card.accuracy == pytest.approx((model.labels_ == truth)[scored].mean(), abs=0.08)
+    assert ("cannot tell the known classes apart" in str(card)) == muddled
+
+
+def test_named_clusters_check_nothing_and_trained_features_keep_the_first_check():
+    features, _, labels = planted([40] * 6, old=3, noise=1.5)
+    first = group(features, labels, named=labels == 2)
+    assert np.bincount(first.check.labels).tolist() == [20, 20]
+    later = group(planted([40] * 6, 3, noise=0.5)[0], labels, earlier=Earlier(first.check, 0.6))
+    assert later.check is first.check
+    assert later.confidence[labels < 0].mean() == pytest.approx(0.6, abs=1e-3)
+
+
+def test_a_user_can_say_that_nothing_is_new():
+    features, _, labels = planted([40] * 6, old=3, noise=0.7)
+    assert startover.Discover("known").fit(features, labels).n_classes_ == 3
+    with pytest.raises(ValueError, match="no row has a label"):
+        startover.Discover("known").fit(features)
+
+
+def test_a_drifting_clip_makes_no_classes_and_its_ends_get_their_names():
+    features, _, labels = planted([20] * 3, old=2, noise=0.7, width=128)
+    ends = planted([21] * 3, old=0, noise=0.7, width=128)[0][[20, 41]]
+    steps = np.linspace(0, 1, 129, dtype="f4")[:, None]
+    clip = unit((1 - steps) * ends[0] + steps * ends[1])
+    found = group(np.vstack([features, clip]), np.append(labels, [-1] * 129))
+    assert len(found.classifier.bias) == 3
+    assert found.clusters[[60, -1]].tolist() == [0, 1]
+
+
+def test_a_fixed_cameras_empty_frames_get_no_class():
+    rng, kinds, sites = np.random.default_rng(0), np.arange(120) // 24, np.arange(120) % 3
+    visitors = rng.normal(size=(5, 128))[kinds] + 0.7 * rng.normal(size=(120, 128))
+    scenes = rng.normal(size=(3, 128))[sites] + 0.02 * rng.normal(size=(120, 128))
+    features = unit(scenes + visitors * (kinds < 4)[:, None]).astype("f4")
+    found = group(features, first_of(np.where(kinds < 2, kinds, -1), 6))
+    assert (found.outlier | (found.clusters >= 2))[kinds == 4].all()
 
 
 def test_new_classes_are_found_under_a_nuisance():
@@ -99,7 +146,7 @@ def test_new_classes_are_found_under_a_nuisance():
 @pytest.mark.parametrize("most", [10_000, 300])
 @pytest.mark.parametrize("count", [6, None])
 def test_a_large_class_is_not_split_and_a_sample_serves_for_all(monkeypatch, most, count):
-    monkeypatch.setattr(grouping, "MOST_ROWS", most)
+    monkeypatch.setattr(sample, "MOST_ROWS", most)
     features, truth, labels = planted([60, 60, 60, 400, 70, 70], old=3, noise=0.7)
     assert accuracy(group(features, labels, count).clusters, truth, labels) > 0.98
 
@@ -112,7 +159,7 @@ def test_one_big_class_two_labels_or_none_nearly_always_give_the_right_count(siz
     counts, accuracies = [], []
     for seed in range(20):
         features, truth, labels = planted(sizes, old, noise=0.7, seed=seed, width=64)
-        labels[pd.Series(labels).groupby(labels).cumcount() >= shown] = -1
+        labels = first_of(labels, shown)
         counts.append(estimate_count(features, labels)[0])
         accuracies.append(accuracy(group(features, labels).clusters, truth, labels))
     assert counts.count(len(sizes)) >= 18
@@ -123,12 +170,6 @@ def test_one_big_class_two_labels_or_none_nearly_always_give_the_right_count(siz
 def test_many_classes_of_a_few_images_are_found():
     features, truth, labels = planted([6] * 40, old=20, noise=0.9, width=64)
     assert accuracy(group(features, labels).clusters, truth, labels) > 0.95
-
-
-def test_the_neighbours_follow_the_size_of_the_clusters():
-    shapes = [(40, 6), (40, 30), (40, 100), (200, 30), (60, 100)]
-    found = [neighbours_for(np.arange(count).repeat(size)) for count, size in shapes]
-    assert found == [5, 25, 25, 25, 70]
 
 
 def test_equal_labels_make_overlapping_classes_equal_but_spare_small_new_ones():
@@ -164,7 +205,7 @@ def test_junk_bursts_and_wrong_labels_are_flagged_and_shape_nothing(soiled):
     assert np.flatnonzero(found.outlier).tolist() == list(range(300, 308))
     assert np.flatnonzero(found.suspect).tolist() == [0, 60]
     assert found.original.tolist() == [*range(308), *[299] * 30]
-    assert (len(found.classifier.centres), len(found.classifier.examples)) == (6, 300)
+    assert (len(found.classifier.bias), len(found.classifier.examples)) == (6, 300)
     assert accuracy(found.clusters[:300], truth, labels[:300]) == 1
     assert (found.clusters[[0, 60]] == 2).all()
     further = found.classifier(unit(np.random.default_rng(2).normal(size=(20, 128))).astype("f4"))
@@ -173,11 +214,11 @@ def test_junk_bursts_and_wrong_labels_are_flagged_and_shape_nothing(soiled):
 
 
 def test_copies_are_found_among_many_rows_and_follow_a_label(soiled, monkeypatch):
-    monkeypatch.setattr(screening, "CELL_ROWS", 40)
+    monkeypatch.setattr(copies, "CELL_ROWS", 40)
     features, _, labels = soiled
     labels = labels.copy()
     labels[[320, 330]] = 0, 1
-    original = screening.originals(features, labels, seed=0)
+    original = group(features, labels).original
     assert (original[320], original[330]) == (320, 330)
     assert set(original[[299, *range(308, 338)]]) == {320, 330}
     assert original[:299].tolist() == list(range(299))
@@ -200,26 +241,10 @@ def test_any_data_gets_clusters_and_confidences(more, identical, data):
     count = data.draw(st.none() | st.integers(max(old, 1), old + free))
     features = planted([len(labels)], 0, noise=0 if identical else 1)[0]
     found = group(features, labels, count)
-    assert set(found.clusters) <= set(range(len(found.classifier.centres)))
-    assert count in (None, len(found.classifier.centres))
+    assert set(found.clusters) <= set(range(len(found.classifier.bias)))
+    assert count in (None, len(found.classifier.bias))
     assert (found.clusters == labels)[labels >= 0].all()
     assert ((found.confidence >= 0) & (found.confidence <= 1)).all()
-
-
-def test_a_sample_holds_the_rarest_class_and_all_of_a_small_pile():
-    labels = np.repeat([-1, 0, 1], [20, 5000, 1])
-    assert np.bincount(labels[sample_rows(labels, 100, seed=0)] + 1).tolist() == [20, 80, 1]
-    assert len(sample_rows(labels, 6000, seed=0)) == 5021
-
-
-def test_each_cluster_gives_its_surest_share():
-    table = pd.DataFrame({"cluster": [0, 0, 0, 0, 2, 0], "confidence": [3, 9, 1, 7, 0, 8]})
-    assert surest(table, 0.3).index.tolist() == [1, 5, 4]
-
-
-def test_small_data_gets_enough_steps_and_large_data_smaller_ones():
-    assert [schedule(images) for images in (9, 1280)] == [(40, 0.004), (4, 0.004)]
-    assert schedule(128 * 2000) == (2, pytest.approx(0.0004))
 
 
 @pytest.fixture(scope="module")
@@ -236,6 +261,12 @@ def test_the_workflow_beats_chance_and_documents_its_files(done):
     assert report["settings"]["discover_rounds"] == 1
     assert "block_lr" not in report["settings"]
     assert set(done.table("losses", "discover")["stage"]) == {"adapt"}
+    done.target("tiny/discover/seed-0/report_card.parquet")
+    folder = done.folder / "results/tiny/discover/seed-0"
+    assert pd.read_parquet(folder / "report_card.parquet")["held_back"].sum() > 0
+    for name in "predictions", "features":
+        last = pd.read_parquet(folder / f"round-1/{name}.parquet")
+        assert pd.read_parquet(folder / f"{name}.parquet").equals(last)
     assert_documented(done)
 
 

@@ -53,7 +53,6 @@ rule adapt:
     input:
         labels=LABELS,
         predictions=lambda w: discover_file("predictions", w, int(w.round) - 1),
-        classifier=lambda w: discover_file("classifier", w, int(w.round) - 1),
         features=AVERAGED,
         start=pretrained_block,
         views=training_views,
@@ -83,7 +82,7 @@ rule adapt:
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --predictions {input.predictions} --features {input.features} --start {input.start}"
-        " --classifier {input.classifier} --estimate {input.estimate} --after {input.views}"
+        " --estimate {input.estimate} --after {input.views}"
 
 
 rule conclude:

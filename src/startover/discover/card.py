@@ -68,7 +68,7 @@ class ReportCard:
             return "There is no report card: it needs a class with two labelled images."
         return (
             f"An image of a known class gets its right name {100 * self.accuracy:.0f} ± "
-            f"{100 * self.margin:.0f}% of the time, by {self.held_back:,} labels that were held back."
+            f"{100 * self.margin:.0f}% of the time, by {self.held_back:,} held-back labels."
         )
 
     @property
@@ -87,7 +87,7 @@ class ReportCard:
         }
         return [text for text, due in sentences.items() if due and self.held_back >= LEAST_LABELS]
 
-    def tables(self) -> list[tuple[tuple[str, ...], list[tuple[str, ...]]]]:
+    def tables(self) -> list[tuple[Sequence[str], Sequence[Sequence[str]]]]:
         """The heading and the rows of two tables, as text: the weakest classes first."""
         classes = self.classes.query("held_back > 0").sort_values("accuracy", kind="stable")
         by_class = [
@@ -122,7 +122,7 @@ class ReportCard:
 
 
 def read_card(path: Path) -> ReportCard | None:
-    """Of a classifier's or a portable model's file. Other methods and earlier versions have none."""
+    """Of a classifier's or a portable model's file. Other methods and formats have none."""
     if not path.exists() or not (tensors := read_tensors(path, PREFIX)):
         return None
     return ReportCard(Check(**tensors), read_about(path)["labels"])

@@ -16,7 +16,7 @@ IMAGE_CLUES = "lead", "votes", "density"
 def image_clues(
     logits: np.ndarray, votes: np.ndarray, density: np.ndarray, usual: float, clusters: np.ndarray
 ) -> Clues:
-    """Of N images with their (N, K) logits and votes, and their `density` beside the `usual` one."""
+    """From N images' (N, K) logits and votes, and their `density` beside the `usual` one."""
     rows = np.arange(len(clusters))
     chance = softmax(logits)[rows, clusters]
     lead = np.log(chance.clip(1e-4) / (1.001 - chance))
@@ -28,8 +28,8 @@ def cluster_clues(graph: Graph, labels: np.ndarray, settled: Settled, check: Che
     """(K,) arrays. The held-back labels tell how pure the known clusters are, and the new ones."""
     clusters, count = settled.clusters, len(settled.bias)
     sizes, inside = sizes_of(clusters, count), cohesion(graph.links, clusters)
-    known, trust = np.arange(count) <= labels.max(), len(check.labels)
-    trust /= trust + HALF_TRUSTED
+    known, held = np.arange(count) <= labels.max(), len(check.labels)
+    trust = held / (held + HALF_TRUSTED)
     right, _, lost = check.shares()
     share = measure_novelty(graph, labels).known_share
     joined = (known[clusters[labels < 0]].sum() + 1) / ((labels < 0).sum() + 2)

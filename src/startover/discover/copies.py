@@ -31,22 +31,35 @@ def find_copies(features: np.ndarray, order: np.ndarray) -> Copies:
     Many rows are compared only within cells, and the originals then within other cells.
     """
     count, spacing = len(order), usual_spacing(features, order)
-    distance = np.empty(count, np.float32)
-    original, links, rng = np.arange(count), [np.empty((2, 0), int)], np.random.default_rng(0)
+    distance, original = np.empty(count, np.float32), np.arange(count)
+    chained, sequenced, rng = [], [], np.random.default_rng(0)
     for _ in range(1 + (count > 2 * CELL_ROWS)):
         stands = np.bincount(original, minlength=count) > 1
         for cell in _cells(features, order[original[order] == order], rng):
             near, distance[cell] = _near_pairs(features[cell], spacing)
             original[cell] = cell[_leaders(near, stands[cell])]
-            chains = connected_components(near, directed=False)[1]
-            links.append(np.stack([cell, cell[np.unique(chains, return_index=True)[1][chains]]]))
-    ends = np.concatenate(links, axis=1)
-    chains = connected_components(csr_array((np.ones(ends.shape[1]), ends), (count, count)))[1]
-    # A chain of copies counts once for each burst's length, and only once if it drifts.
-    quotas = np.where(_drifting(features, chains, spacing), 1, np.bincount(chains) / BURST)
-    counted = np.zeros(count, bool)
-    counted[first_of_each(chains, order[original[order] == order], quotas)] = True
+            chained.append(_to_first(near, cell))
+            copied = cell[np.diff(near.indptr) > 1]
+            steps = features[copied] @ features[copied].T > 1 - MOST_COPY_SHARE * spacing
+            sequenced.append(_to_first(csr_array(steps), copied))
+    chains, sequences = _components(chained, count), _components(chained + sequenced, count)
+    # A chain of copies counts once for each burst's length, and a sequence that drifts only once.
+    drifting = _drifting(features, sequences, spacing)[sequences]
+    units, counted = np.where(drifting, count + sequences, chains), np.zeros(count, bool)
+    quotas = np.bincount(units, ~drifting).clip(1) / BURST
+    counted[first_of_each(units, order[original[order] == order], quotas)] = True
     return Copies(original, counted, distance)
+
+
+def _to_first(near: csr_array, rows: np.ndarray) -> np.ndarray:
+    """(2, N) links from each row to the first one that a path leads to."""
+    parts = connected_components(near, directed=False)[1]
+    return np.stack([rows, rows[np.unique(parts, return_index=True)[1][parts]]])
+
+
+def _components(links: list[np.ndarray], count: int) -> np.ndarray:
+    ends = np.concatenate(links, axis=1)
+    return connected_components(csr_array((np.ones(ends.shape[1]), ends), (count, count)))[1]
 
 
 def usual_spacing(features: np.ndarray, order: np.ndarray) -> float:
@@ -102,10 +115,10 @@ def _leaders(near: csr_array, stands: np.ndarray) -> np.ndarray:
 
 
 def _drifting(features: np.ndarray, chains: np.ndarray, spacing: float) -> np.ndarray:
-    """Of each chain. A tight class is a chain too, but not one that is wider than the usual spacing."""
+    """Of each chain. A tight class is a chain too, but is not wider than the usual spacing."""
     long = np.bincount(chains) > BURST
     numbers = np.where(long, long.cumsum() - 1, -1)[chains]
-    spreads = 1 - np.square(class_means(features, numbers, long.sum())).sum(axis=1)
+    spreads = 1 - np.square(class_means(features, numbers, int(long.sum()))).sum(axis=1)
     long[long] = spreads > spacing
     return long
 

@@ -6,8 +6,12 @@ from startover.discover.merging import Hierarchy
 from startover.discover.novelty import Novelty
 from startover.discover.weights import Clues, log_odds
 
+# All odds are logarithms, of whether a merge is right.
 ODDS_RANGE = -12, 4
-DISTINCT = -5  # log-odds of a merge, below which a cluster is new however small it is
+DOUBTFUL, DISTINCT = -2, -5
+LARGE_CLUSTER = 200
+LEAST_EXCESS = -0.2  # new classes may be larger than known ones, so labels hardly force a split
+CLOSED_ODDS = -1.1  # one in four, because needless clusters cost more names than missed ones do
 
 
 def best_odds(hierarchy: Hierarchy) -> np.ndarray:
@@ -17,13 +21,15 @@ def best_odds(hierarchy: Hierarchy) -> np.ndarray:
 
 def stop_clues(hierarchy: Hierarchy, novelty: Novelty, old: int) -> Clues:
     """Of whether there are fewer classes than clusters, at each count but the last."""
-    counts = hierarchy.counts[:-1]
+    odds = best_odds(hierarchy)
+    # Against the count that there would be if new classes were as large as known ones.
+    excess = np.log(hierarchy.counts[:-1] * novelty.known_share / max(1, old)).clip(LEAST_EXCESS)
     return {
         "constant": 1,
-        "no_labels": 1 - novelty.trust,
-        "odds": best_odds(hierarchy),
-        # Against the count that there would be if new classes were as large as known ones.
-        "excess": novelty.trust * np.log(counts * novelty.known_share / max(1, old)),
+        "odds": odds,
+        "few_labels": 1 - novelty.trust,
+        "odds_with_few_labels": (1 - novelty.trust) * odds,
+        "excess": novelty.trust * excess,
     }
 
 
@@ -31,10 +37,9 @@ def closed_clues(hierarchy: Hierarchy, novelty: Novelty, old: int, count: int) -
     """Of whether nothing is new, although the merging stopped at `count`."""
     return {
         "constant": 1,
-        "surprise": novelty.surprise,
+        "surprise": max(0, novelty.surprise),
         "last_odds": best_odds(hierarchy)[-1],
-        "new": (1 - novelty.trust) * np.log(count / old),
-        "size": np.log(len(hierarchy.start) / count),
+        "new_with_few_labels": (1 - novelty.trust) * np.log(count / old),
     }
 
 
@@ -43,9 +48,20 @@ def first_stop(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
 
 
 def count_classes(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
-    """If nothing seems new, the merging goes on until only distinct clusters are left."""
-    count = first_stop(hierarchy, novelty, old)
-    if count > old and novelty.trust:
-        if log_odds("closed", closed_clues(hierarchy, novelty, old, count)) > 0:
-            return min(count, hierarchy.stop(best_odds(hierarchy) <= DISTINCT))
-    return count
+    """The merging goes on until only distinct clusters are left if nothing seems new.
+
+    It also does if those are large and nothing speaks against it. Walks do not get round a large
+    class, so the odds for joining its parts stay about even.
+    """
+    count, odds = first_stop(hierarchy, novelty, old), best_odds(hierarchy)
+    distinct = hierarchy.stop(odds <= DISTINCT)
+    if count <= distinct:
+        return count
+    if max(1, old) < distinct == hierarchy.stop(odds <= DOUBTFUL):
+        sizes = np.sort(np.bincount(hierarchy.cut(distinct)))
+        if sizes[(distinct - 1) // 2] >= LARGE_CLUSTER:
+            return distinct
+    if not novelty.trust:
+        return count
+    closed = log_odds("closed", closed_clues(hierarchy, novelty, old, count)) > CLOSED_ODDS
+    return distinct if closed else count

@@ -80,7 +80,7 @@ def walk(links: csr_array, starts: np.ndarray) -> np.ndarray:
 
 def pieces(links: csr_array) -> np.ndarray:
     """Rows are joined along their strongest links, until each group has a few."""
-    clusters = np.arange(links.shape[0])
+    clusters: np.ndarray = np.arange(links.shape[0])
     while True:
         between = between_clusters(links, clusters)
         sizes, total = sizes_of(clusters, between.shape[0]), degrees(between)
@@ -95,19 +95,19 @@ def pieces(links: csr_array) -> np.ndarray:
 
 def mutually_best(first: np.ndarray, second: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The pairs that score highest for both their members, the highest first."""
-    order, ranks = np.argsort(-scores, kind="stable"), np.arange(len(scores))
-    best = np.full(second.max() + 1, len(scores))
-    for members in first, second:
-        np.minimum.at(best, members[order], ranks)
-    return order[(best[first[order]] == ranks) & (best[second[order]] == ranks)]
+    order: np.ndarray = np.argsort(-scores, kind="stable")
+    ranks, members = np.arange(len(scores)), np.stack([first[order], second[order]])
+    best: np.ndarray = np.full(int(second.max()) + 1, len(scores))
+    np.minimum.at(best, members.ravel(), np.tile(ranks, 2))
+    return order[best[members].min(axis=0) == ranks]
 
 
 def joined(count: int, kept: np.ndarray, ended: np.ndarray) -> np.ndarray:
     """New numbers for `count` clusters, once each of `ended` has joined a lower one of `kept`."""
-    numbers = np.arange(count)
+    numbers: np.ndarray = np.arange(count)
     numbers[ended] = kept
-    while (numbers != (further := numbers[numbers])).any():
-        numbers = further
+    while not np.array_equal(numbers, numbers[numbers]):
+        numbers = numbers[numbers]
     return consecutive(numbers)
 
 

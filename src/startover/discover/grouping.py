@@ -118,7 +118,7 @@ def _classifier(
     shift = 0.0
     if level and free.any():
         shift = brentq(lambda by: expit(odds[free] + by).mean() - min(level, 0.9999), -99, 99)
-    still = still_scenes(prepared.graph.points, settled.clusters, prepared.labels, prepared.copies)
+    still = still_scenes(prepared.graph, settled.clusters, prepared.labels, prepared.frames)
     confidence = np.where(free, expit(odds + shift).clip(1e-6) * ~still, 1)
     numbers = np.append(prepared.classes, np.arange(len(prepared.classes), len(trust)))
     order = np.argsort(numbers)

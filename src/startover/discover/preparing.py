@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from startover.clustering.arrays import sizes_of
 from startover.discover.copies import find_copies, shown_originals
 from startover.discover.graph import NEIGHBOURS, Graph, build_graph
 from startover.discover.lots import draw_lots
@@ -26,17 +27,15 @@ class Prepared(NamedTuple):
     graph: Graph
     density: Density  # of the R rows
     reach: np.ndarray  # (R,) the distance within which another row is a copy
-    copies: np.ndarray  # (R,) how many rows each stands for
+    frames: np.ndarray  # (R,) how many rows each stands for, with identical ones counted once
     original: np.ndarray  # (N,) the row that is judged in place of each
     shown: np.ndarray  # (N,) the row of which each is said to be a copy, or itself
 
 
 def prepare(features: np.ndarray, labels: np.ndarray, count: int = 0, seed: int = 0) -> Prepared:
     """Enough rows are kept for `count` clusters."""
-    every, order = (
-        np.arange(len(labels)),
-        np.argsort(draw_lots(features, seed)[:, 0], kind="stable"),
-    )
+    every, lots = np.arange(len(labels)), draw_lots(features, seed)[:, 0]
+    order, differing = np.argsort(lots, kind="stable"), np.unique(lots, return_index=True)[1]
     copies = find_copies(features, order)
     shown = shown_originals(features, copies, labels)
     original = np.where(shown == shown[copies.original], copies.original, every)
@@ -52,8 +51,8 @@ def prepare(features: np.ndarray, labels: np.ndarray, count: int = 0, seed: int 
     classes = numbers[np.argsort(firsts)][1:]
     places = np.append(np.argsort(classes), -1)[given[rows]]
     graph = fitting_graph(features[rows], seed, density.junk)
-    reach, stacks = copies.distance[rows], np.bincount(original)[rows]
-    return Prepared(rows, places, classes, graph, density, reach, stacks, original, shown)
+    reach, frames = copies.distance[rows], sizes_of(original[differing], len(labels))[rows]
+    return Prepared(rows, places, classes, graph, density, reach, frames, original, shown)
 
 
 def fitting_graph(features: np.ndarray, seed: int, apart: np.ndarray | None = None) -> Graph:

@@ -74,7 +74,7 @@ def _least_expected(
     places: np.ndarray,
     most: int,
 ) -> np.ndarray:
-    """Of these labelled `places` in `rows`, those farthest from the sample's rows of their class."""
+    """Of these labelled `places` in `rows`, those farthest from their class in the sample."""
     cosines = np.empty(len(places), np.float32)
     for label in np.unique(labels[places]):
         own, among = (

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from startover.clustering.arrays import cluster_sums, nearest, unit
+from startover.discover.graph import Graph
 
 DENSITY_RANK = 4  # an image's density is its cosine to the last of so many nearest ones
 ROUNDING = 1e-5
 JUNK_SHARE, JUNK_SPREADS, LEAST_JUNK_GAP = 0.58, 8, 0.08
-STILL_COPIES = 6
+STILL_FRAMES, PLAIN_SHARE = 6, 0.7
 LEAST_ROWS = 20  # of fewer, none can be called unusual
 
 
@@ -38,15 +39,15 @@ def measure_density(features: np.ndarray) -> Density:
 
 
 def still_scenes(
-    points: np.ndarray, clusters: np.ndarray, labels: np.ndarray, copies: np.ndarray
+    graph: Graph, clusters: np.ndarray, labels: np.ndarray, frames: np.ndarray
 ) -> np.ndarray:
-    """The rows that stand for many `copies`, and fit a known class worse than its labelled rows.
+    """The unlabelled rows that stand for many `frames`, and do not plainly show their class.
 
-    A fixed camera's empty frames look like its other frames, but for what makes those a class.
+    A fixed camera's empty frames are much nearer to that camera's other frames than to any
+    class's mean, which is that of its labelled rows if it has any.
     """
-    sums = cluster_sums(points, clusters, clusters.max() + 1)
-    fit = np.einsum("nd,nd->n", points, unit(sums[clusters] - points))
-    still = (copies >= STILL_COPIES) & (labels < 0) & (clusters <= labels.max())
-    for label in np.unique(clusters[still]):
-        still[clusters == label] &= fit[clusters == label] < np.median(fit[labels == label])
-    return still
+    telling = np.where((labels >= 0) | (clusters > labels.max()), clusters, -1)
+    sums = cluster_sums(graph.points, telling, clusters.max() + 1)
+    others = unit(sums[clusters] - graph.points * (telling >= 0)[:, None])
+    plain = np.einsum("nd,nd->n", graph.points, others) > PLAIN_SHARE * graph.closeness
+    return (frames >= STILL_FRAMES) & (labels < 0) & ~plain

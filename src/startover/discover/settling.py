@@ -43,7 +43,7 @@ class Discriminant:
 
     def __init__(self, graph: Graph, labels: np.ndarray) -> None:
         known, (count, width) = labels >= 0, graph.points.shape
-        weight = 1 + LABEL_WEIGHT * np.sqrt((~known).sum() / max(1, known.sum()))
+        weight = 1 + LABEL_WEIGHT * np.sqrt((~known).sum() / max(1, int(known.sum())))
         self.weights = np.where(known, weight, 1).astype(np.float32)[:, None]
         self.mean = self.weights[:, 0] @ graph.points / self.weights.sum()
         centred = graph.points - self.mean

@@ -25,7 +25,6 @@ def run(
     start: Path,
     features: Path,
     predictions: Path,
-    classifier: Path,
     source: dict[str, Any],
     device: str,
     classes: int,
@@ -59,5 +58,5 @@ def run(
         features=out / "features.parquet",
         classes=classes,
         seed=seed,
-        earlier=classifier,
+        earlier=predictions.with_name("classifier.safetensors"),
     )

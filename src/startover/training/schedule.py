@@ -51,7 +51,7 @@ def batches(
         for position, stay in groupby(map(rotation.position, shares)):
             earliest, counts = rotation.held(position)
             labelled, unlabelled = (counts > 0) & (labels >= 0), (counts > 0) & (labels < 0)
-            weights = labelled / max(1, labelled.sum()) + unlabelled / max(1, unlabelled.sum())
+            weights = labelled / labelled.sum().clip(1) + unlabelled / unlabelled.sum().clip(1)
             shape = (processes * len(list(stay)), size)
             images = rng.choice(len(labels), shape, p=weights / weights.sum())
             first = rng.integers(counts[images])
