@@ -39,7 +39,9 @@ def test_the_whitening_is_the_inverse_root_of_the_scatter_between_neighbours(mon
     monkeypatch.setattr(whitening, "CLOSE", -99)
     features = planted([9, 30, 20, 14], old=0, noise=1, width=6)[0]
     mean, matrix = whitening.fit_whitening(features, 3)
-    differences = (features[:, None] - features[nearest(unit(features - mean), 3)[0]]).reshape(-1, 6)
+    differences = (features[:, None] - features[nearest(unit(features - mean), 3)[0]]).reshape(
+        -1, 6
+    )
     scatter = differences.T @ differences
     ridged = scatter / scatter.diagonal().mean() + whitening.RIDGE * (1 + 6 / 73) * np.eye(6)
     np.testing.assert_allclose(matrix.T @ ridged @ matrix, np.eye(6), atol=1e-4)
@@ -60,7 +62,9 @@ def test_a_left_out_score_is_that_of_a_ridge_regression_without_the_row():
 
 def test_the_graph_weighs_neighbours_by_rank_and_cosine_from_both_ends():
     angles = np.array([0, 0.1, 0.3, 1.0])
-    graph = neighbour_links(*nearest(np.c_[np.cos(angles), np.sin(angles)].astype("f4"), 2)).toarray()
+    graph = neighbour_links(
+        *nearest(np.c_[np.cos(angles), np.sin(angles)].astype("f4"), 2)
+    ).toarray()
     a, b, c, d = (np.cos([0.3, 0.2, 0.3, 0.9]) / np.cos([0.1, 0.1, 0.2, 0.7])) ** 2 / np.e
     expected = [[0, 2, a + c, 0], [2, 0, 1 + b, d], [a + c, 1 + b, 0, 1], [0, d, 1, 0]]
     np.testing.assert_allclose(graph, expected, rtol=1e-5)
@@ -164,5 +168,3 @@ def test_each_cluster_gives_its_surest_share():
 def test_small_data_gets_enough_steps_and_large_data_smaller_ones():
     assert [schedule(steps) for steps in (1, 10)] == [(40, 0.004), (4, 0.004)]
     assert schedule(2000) == (2, pytest.approx(0.0004))
-
-

@@ -46,13 +46,13 @@ def load(name: str, work: Path) -> Set:
     return Set(**np.load(saved))
 
 
-def planted(seed: int, count: int = 60, size: int = 300) -> Set:
+def planted(seed: int) -> Set:
     """Gaussian classes, in a space of random width and with noise of random strength."""
-    rng, classes = np.random.default_rng(seed), np.arange(count).repeat(size)
+    rng, classes = np.random.default_rng(seed), np.arange(60).repeat(300)
     width = int(2 ** rng.uniform(3, 9))
     spread = unit(np.arange(1.0, width + 1) ** -rng.uniform(0, 0.7))
     noise = rng.permutation(spread) * np.exp(rng.uniform(np.log(0.1), np.log(0.28 * width**0.35)))
-    means = (rng.normal(size=(count, width)) + rng.uniform() * rng.normal(size=width)) * spread
+    means = (rng.normal(size=(60, width)) + rng.uniform() * rng.normal(size=width)) * spread
     rows = means[classes] + noise * rng.normal(size=(len(classes), width))
     return Set(unit(rows.astype(np.float32)), classes, 0 * classes, np.empty(0))
 

@@ -9,7 +9,7 @@ for number, job in enumerate(requested()):
 
     rule:
         name:
-            f"publish_{number + 1}" if number else "publish"
+            f"publish_{number+1}" if number else "publish"
         input:
             originals=lambda wildcards, job=job: originals(job),
             changes=lambda wildcards, job=job: shown_changes(job),

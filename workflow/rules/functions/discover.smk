@@ -14,7 +14,11 @@ def of_last_round(*names):
         rounds = dataset(wildcards).discover_rounds
         untrained = {} if rounds else {"features": AVERAGED, "model": pretrained_block}
         return [
-            untrained[name](wildcards) if name in untrained else discover_file(name, wildcards, rounds)
+            (
+                untrained[name](wildcards)
+                if name in untrained
+                else discover_file(name, wildcards, rounds)
+            )
             for name in names
         ]
 
