@@ -1,5 +1,7 @@
 """`discover`'s grouping on planted and real data, and its steps in Snakemake."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +66,7 @@ def test_a_rare_class_is_found_beyond_the_sample_and_two_labels_name_no_stranger
 def test_a_label_beyond_the_sample_counts(monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", 600)
     features, truth, labels = planted([2000] * 4 + [12], old=2, noise=0.6, width=64)
-    labels[-2:] = 1  # a rare look of a class that has a thousand other labels
+    labels[-12::2] = 1  # a rare look of a class that has a thousand other labels
     assert (group(features, labels).clusters[truth == 4] == 1).all()
 
 
@@ -116,8 +118,8 @@ def test_a_user_can_say_that_nothing_is_new():
 def test_a_drifting_clip_makes_no_classes_and_its_ends_get_their_names():
     features, _, labels = planted([20] * 3, old=2, noise=0.7, width=128)
     ends = planted([21] * 3, old=0, noise=0.7, width=128)[0][[20, 41]]
-    steps = np.linspace(0, 1, 129, dtype="f4")[:, None]
-    clip = unit((1 - steps) * ends[0] + steps * ends[1])
+    path = [ends[0], *unit(np.random.default_rng(1).normal(size=(2, 128))), ends[1]]
+    clip = unit(np.vstack([np.linspace(*pair, 43) for pair in pairwise(path)])).astype("f4")
     found = group(np.vstack([features, clip]), np.append(labels, [-1] * 129))
     assert len(found.classifier.bias) == 3
     assert found.clusters[[60, -1]].tolist() == [0, 1]
@@ -261,7 +263,7 @@ def test_the_workflow_beats_chance_and_documents_its_files(done):
     assert report["settings"]["discover_rounds"] == 1
     assert "block_lr" not in report["settings"]
     assert set(done.table("losses", "discover")["stage"]) == {"adapt"}
-    done.target("tiny/discover/seed-0/report_card.parquet")
+    done.jobs("discover/seed-0/report_card.parquet")
     folder = done.folder / "results/tiny/discover/seed-0"
     assert pd.read_parquet(folder / "report_card.parquet")["held_back"].sum() > 0
     for name in "predictions", "features":

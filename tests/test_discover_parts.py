@@ -103,14 +103,22 @@ def test_the_labels_tell_which_share_of_the_rest_is_known(old):
     assert (found.surprise > 3) == (old < 8)
 
 
-def test_the_known_share_is_mann_and_whitneys_statistic(monkeypatch):
-    scores, labels = np.random.default_rng(0).normal(size=90), np.repeat([0, 1, -1], 30)
-    scores[labels >= 0] += 1
-    for name in "_to_class_means", "_to_nearest_label":
-        monkeypatch.setattr(novelty, name, lambda *_: scores)
-    found = novelty.measure_novelty(build_graph(planted([90], 0, 1)[0], 0), labels)
-    higher = mannwhitneyu(scores[labels < 0], scores[labels >= 0]).statistic / 30
-    assert found.known_share == pytest.approx((2 * higher + 1.5) / 62)
+def test_the_ranks_within_each_class_are_those_of_mann_and_whitney():
+    scores, fitted, free = (
+        np.random.default_rng(0).normal(size=90),
+        *np.indices((3, 30)).reshape(2, -1),
+    )
+    free, held = free < 20, np.flatnonzero(free >= 20)
+    found = novelty._higher(fitted, scores, free, held).reshape(3, 10)
+    for shares, own in zip(found, scores.reshape(3, 30), strict=True):
+        assert shares.sum() == pytest.approx((mannwhitneyu(own[:20], own[20:]).statistic + 5) / 21)
+
+
+def test_a_large_loose_class_with_few_labels_does_not_look_new():
+    features, truth, _ = planted([600, 30, 30, 30, 30], old=0, noise=0.7)
+    features[:600] = planted([600], old=0, noise=1.4)[0]
+    labels = np.where(pd.Series(truth).groupby(truth).cumcount() < 8, truth, -1)
+    assert novelty.measure_novelty(build_graph(features, 0), labels).surprise < 1.5
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.booleans()), min_size=1, max_size=40))

@@ -139,5 +139,5 @@ def main(work: Path) -> None:
     counted = from_each(evidence, collections)
     found["stop"] = fitted([stops(*each) for each in counted])
     found["closed"] = fitted([closures(*each) for each in counted])
-    found["confidence"] = fitted(from_each(verdicts, collections))
+    found["confidence"] = fitted(from_each(verdicts, collections[::2]))
     weights.FILE.write_text(json.dumps(found, indent=2) + "\n", "utf-8")

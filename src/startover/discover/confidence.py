@@ -5,7 +5,7 @@ from scipy.special import logit
 
 from startover.clustering.arrays import sizes_of
 from startover.discover.checking import Check
-from startover.discover.graph import Graph, cohesion, degrees
+from startover.discover.graph import Graph, cohesion
 from startover.discover.novelty import HALF_TRUSTED, measure_novelty
 from startover.discover.settling import Settled, softmax
 from startover.discover.weights import Clues
@@ -27,22 +27,22 @@ def image_clues(
 def cluster_clues(graph: Graph, labels: np.ndarray, settled: Settled, check: Check) -> Clues:
     """(K,) arrays. The held-back labels tell how pure the known clusters are, and the new ones."""
     clusters, count = settled.clusters, len(settled.bias)
-    sizes, inside = sizes_of(clusters, count), cohesion(graph.links, clusters)
+    sizes = sizes_of(clusters, count)
     known, held = np.arange(count) <= labels.max(), len(check.labels)
     trust = held / (held + HALF_TRUSTED)
     right, _, lost = check.shares()
     share = measure_novelty(graph, labels).known_share
     joined = (known[clusters[labels < 0]].sum() + 1) / ((labels < 0).sum() + 2)
     purity = np.where(known, share * right / joined, 1 - share * lost / (1 - joined))
+    checked = trust * logit(0.05 + 0.9 * right)
     clues = {
         "constant": 1,
-        "known": known,
         "unchecked": 1 - trust,
-        "checked": trust * logit(0.05 + 0.9 * right),
+        "checked": checked,
+        "checked_known": checked * known,
+        "known_share": trust * share,
         "purity": trust * np.log(purity.clip(0.05, 1)),
-        "equal": settled.equal,
-        "cohesion": inside,
-        "usual_cohesion": np.average(inside, weights=np.bincount(clusters, degrees(graph.links))),
+        "cohesion": logit(0.02 + 0.96 * cohesion(graph.links, clusters)),
         "labels": np.sqrt(sizes_of(labels, count) / sizes),
         "size": np.log(sizes / np.median(sizes[clusters])).clip(-2, 2),
     }

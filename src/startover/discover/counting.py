@@ -1,4 +1,4 @@
-"""Where the merging stops, by the graph's evidence and by what the hidden labels tell."""
+"""Where the merging stops, by the graph's evidence and by what the held-back labels tell."""
 
 import numpy as np
 
