@@ -1,6 +1,6 @@
 """The graph that links each image to its nearest neighbours. No label has a part in it.
 
-So labels can be held back to check a grouping without a new graph, and a further label moves little.
+So labels can be held back without a new graph, and a further label moves little.
 """
 
 from typing import NamedTuple
