@@ -280,3 +280,20 @@ def test_without_rounds_nothing_is_trained_and_the_model_still_predicts(done):
     expected = done.table("predictions", "discover").query("confidence < 1")
     found = startover.load(done.folder / "results/tiny/discover", "cpu").predict(expected["path"])
     assert found["cluster"].tolist() == expected["cluster"].tolist()
+
+
+def test_renaming_files_and_classes_moves_nothing_even_after_training(done, tmp_path):
+    done.configure(discover_rounds=1)
+    done.make("discover")
+    work = done.copy(tmp_path / "renamed")
+    rows = work.rows()
+    names = [f"{99 - number}.png" for number in range(len(rows))]
+    for old, new in zip(rows["path"], names, strict=True):
+        (work.photos / old).rename(work.photos / new)
+    first = min(set(rows["label"]) - {""})
+    work.write_rows(rows.assign(path=names).replace(first, "the last"))
+    assert work.make("discover")["adapt"] == 1
+    before = done.predictions("discover").set_index("id").loc[rows["path"]]
+    after = work.predictions("discover").set_index("id").loc[names]
+    assert matched(before["cluster"].to_numpy(), after["cluster"].to_numpy()).all()
+    np.testing.assert_allclose(before["confidence"], after["confidence"], atol=1e-3)

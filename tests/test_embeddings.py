@@ -70,4 +70,8 @@ def test_the_workflow_takes_it_even_without_labels_and_notices_a_change(tmp_path
         tmp_path / "own.parquet"
     )
     assert work.jobs("discover/report.html", "-n")["group"] == 1
+    work.configure(
+        datasets={"tiny": {"layout": "embeddings", "path": "own.parquet", "classes": "known"}}
+    )
+    assert "has no labelled image" in work.attempt("tiny/discover/acc.json").stdout
     assert json.loads((tmp_path / "results/tiny/count.json").read_text())["classes"] == 4

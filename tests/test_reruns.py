@@ -15,7 +15,7 @@ FROM_CHOICE = LAST | {"choose"}
 FROM_SCORES = FROM_CHOICE | {"score", "select", "round", "validate"}
 TRAINING = FROM_SCORES | {"baseline"}
 NEW_BANK = TRAINING | {"bank", "pretrained"}
-GROUPED = SHOWN | {"group", "adapt"}
+GROUPED = SHOWN | {"group", "adapt", "conclude"}
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +81,8 @@ def test_a_setting_decides_the_steps_that_depend_on_it(work, changes, stages):
             {"block_lr": 0.5, "gamma": 0.2, "rounds": 5} | dataset(processes=2, neighbours=3),
             {"publish"},
         ),
-        ({"discover_rounds": 0}, SHOWN),
-        ({"discover_rounds": 2}, SHOWN | {"adapt"}),
+        ({"discover_rounds": 0}, SHOWN | {"conclude"}),
+        ({"discover_rounds": 2}, SHOWN | {"adapt", "conclude"}),
         (dataset(classes=6), GROUPED),
         ({"views": 4}, GROUPED | {"pretrained", "bank"}),
     ],

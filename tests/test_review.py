@@ -214,7 +214,7 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
         assert page.sizes().items() >= wanted.items()
         command(out, "export", ".", "features.parquet")
         tab.click("#retrain")
-        expect(tab.locator("#asking input")).to_have_value("5")  # the split has added one
+        expect(tab.get_by_label("Classes in all")).to_have_value("5")  # the split has added one
         tab.keyboard.press("Enter")
         expect(tab.locator("#status")).to_contain_text("Expect about", timeout=60_000)
         page.open("tea")
@@ -233,6 +233,28 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
     assert len(pd.read_parquet(out / "results/own/labels.parquet")) == 187
     predicted = startover.load(out).predict(out / "features.parquet").set_index("id")["label"]
     assert set(predicted[[f"images/{row}.png" for row in OAT]]) == {"oat"}
+
+
+def test_the_report_card_is_shown_and_a_user_can_say_that_nothing_is_new(out):
+    card = startover.load(out).report_card
+    assert card.held_back == 16
+    assert card.classes.set_index("label")["accuracy"].to_dict() == {NASTY: 1, "milk": 8 / 9}
+    with browser.opened(out / "report.html") as report:
+        assert card.headline in report.inner_text("main")
+    with serving(out) as address, browser.opened(address) as tab:
+        page = Page(tab)
+        tab.click("#card")
+        for words in card.headline, NASTY, "89%":
+            expect(tab.locator("#asking")).to_contain_text(words)
+        tab.keyboard.press("Escape")
+        tab.click("#retrain")
+        tab.get_by_label("Nothing is new").check()
+        tab.locator("#asking .main").click()
+        expect(tab.locator("#status")).to_contain_text("The run moved", timeout=120_000)
+        assert not [name for name in page.sizes() if name.startswith("Cluster")]
+    said = command(out, "run", "../own.parquet", "--out", ".")
+    assert "and 0 into 0 new clusters" in said
+    assert "An image of a known class gets its right name" in said
 
 
 def test_the_page_acts_on_no_more_than_was_meant(out):

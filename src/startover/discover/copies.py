@@ -14,6 +14,7 @@ from startover.selection.choice import first_of_each
 # images are sparse, of the distance to the nearest one beyond a burst.
 COPY_SHARE, MOST_COPY_SHARE, MOST_COPY_DISTANCE = 0.15, 0.35, 0.08
 BURST = 20  # frames
+LEAST_WIDTH = 8  # in fewer dimensions, rows come that near by chance
 CELL_ROWS = 4000
 
 
@@ -67,7 +68,7 @@ def usual_spacing(features: np.ndarray, order: np.ndarray) -> float:
 
     So the many frames of a clip do not make other images' spacing seem wide.
     """
-    if len(order) < LEAST_ROWS:
+    if len(order) < LEAST_ROWS or features.shape[1] < LEAST_WIDTH:
         return 0
     cosines = nearest(features[order[: CELL_ROWS // 4]], DENSITY_RANK + 2, features)[1][:, -1]
     spacings = (1 - cosines).clip(1e-9)

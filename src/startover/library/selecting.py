@@ -50,7 +50,7 @@ def ask(features: Any, labels: Any = None, count: int = 10) -> np.ndarray:
     """Up to `count` unlabelled rows whose labels would help `Discover` most, the best first."""
     vectors, count = unit_features(features), whole_number(count, "count", 1, questions.MOST)
     known = encode_labels(labels, len(vectors))[1]
-    found = group(vectors, known)
+    found = group(vectors, known, named=known >= 0)  # the order of doubt needs no report card
     distinct = np.flatnonzero((found.original == np.arange(len(known))) & ~found.outlier)
     rows = np.sort(np.random.default_rng(0).permutation(distinct)[: questions.MOST_ROWS])
     near = questions.surroundings(found.classifier.whiten(vectors[rows]))

@@ -35,8 +35,9 @@ def run(
 ) -> None:
     rows, judged = training_rows(labels), read_table(predictions)
     # In an order that goes by content, so that the names of files and classes change nothing.
-    order = rows.sort_values("hash", kind="stable").index
-    usable = ~(judged["outlier"] | judged["suspect"]) & judged["duplicate_of"].isna()
+    order = rows.sort_values(["split", "hash"], kind="stable").index  # the labelled rows first
+    repeated = judged["duplicate_of"].fillna(judged["id"])[order].duplicated()
+    usable = ~(judged["outlier"] | judged["suspect"] | repeated)
     free = (usable & (rows["split"] == "unlabelled"))[order]
     selection = surest(judged.loc[order][free], share_of(round, discover_rounds))
     write_table(out / "selection.parquet", selection[["id", "cluster", "confidence"]])
