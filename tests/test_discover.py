@@ -103,7 +103,13 @@ def test_named_clusters_check_nothing_and_trained_features_keep_the_first_check(
     features, _, labels = planted([40] * 6, old=3, noise=1.5)
     first = group(features, labels, named=labels == 2)
     assert np.bincount(first.check.labels).tolist() == [20, 20]
-    later = group(planted([40] * 6, 3, noise=0.5)[0], labels, earlier=Earlier(first.check, 0.6))
+    later = group(
+        planted([40] * 6, 3, noise=0.5)[0], labels, earlier=Earlier(features, first.check, 0.6)
+    )
+    assert (
+        group(unit(features + 9), labels, earlier=Earlier(features, first.check, 0.6)).original
+        == first.original
+    ).all()
     assert later.check is first.check
     assert later.confidence[labels < 0].mean() == pytest.approx(0.6, abs=1e-3)
 

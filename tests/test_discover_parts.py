@@ -115,10 +115,13 @@ def test_the_ranks_within_each_class_are_those_of_mann_and_whitney():
 
 
 def test_a_large_loose_class_with_few_labels_does_not_look_new():
-    features, truth, _ = planted([600, 30, 30, 30, 30], old=0, noise=0.7)
-    features[:600] = planted([600], old=0, noise=1.4)[0]
-    labels = np.where(pd.Series(truth).groupby(truth).cumcount() < 8, truth, -1)
-    assert novelty.measure_novelty(build_graph(features, 0), labels).surprise < 1.5
+    surprises = []
+    for seed in range(8):
+        features, truth, _ = planted([600, 30, 30, 30, 30], old=0, noise=0.7, seed=seed)
+        features[:600] = planted([600], old=0, noise=1.4, seed=seed)[0]
+        labels = np.where(pd.Series(truth).groupby(truth).cumcount() < 8, truth, -1)
+        surprises.append(novelty.measure_novelty(build_graph(features, 0), labels).surprise)
+    assert np.mean(surprises) < 1  # each is a standard normal number if nothing is new
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.booleans()), min_size=1, max_size=40))
@@ -140,8 +143,9 @@ def test_the_report_card_counts_names_and_confusions():
         ["bee", 2, 1, 0, ""],
         ["fly", 0, -1, -1, ""],
     ]
+    assert card.headline.endswith("1 of the 3 classes could not be checked.")
     assert str(card).splitlines()[1:] == [
-        "Weakest classes: ant 25%.",
+        "Weakest classes: ant (25%).",
         "Commonest confusions: ant as bee (2), ant as a new class (1).",
     ]
 

@@ -75,3 +75,6 @@ def test_the_workflow_takes_it_even_without_labels_and_notices_a_change(tmp_path
     )
     assert "has no labelled image" in work.attempt("tiny/discover/acc.json").stdout
     assert json.loads((tmp_path / "results/tiny/count.json").read_text())["classes"] == 4
+    TABLE.assign(label=TABLE["label"].where(TRUTH == 0)).to_parquet(tmp_path / "own.parquet")
+    work.make("discover")
+    assert set(work.table("predictions", "discover")["label"]) == {"0"}

@@ -132,6 +132,7 @@ def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_pat
         "results/tiny/own_sel/scores.parquet",
     ]
     targets += ["results/tiny/gcd_sel/selection_truth.parquet"]
+    targets += ["results/tiny/discover/seed-0/report_card.parquet"]
     targets += [f"results/tiny/discover/{name}" for name in ON_REQUEST]
     said = work.attempt("tiny/kmeans/features.parquet", "--dry-run", more=targets).stdout
     inputs = re.findall(rf"{JOB}\n +input: (.*)", said)

@@ -253,7 +253,7 @@ def test_the_report_card_is_shown_and_a_user_can_say_that_nothing_is_new(out):
         expect(tab.locator("#status")).to_contain_text("The run moved", timeout=120_000)
         assert not [name for name in page.sizes() if name.startswith("Cluster")]
     said = command(out, "run", "../own.parquet", "--out", ".")
-    assert "and 0 into 0 new clusters" in said
+    assert "and found no new one" in said
     assert "An image of a known class gets its right name" in said
 
 

@@ -195,6 +195,8 @@ def assert_timm_gives_the_features(work, run):
     import torch
     from safetensors.torch import load_file
 
+    import startover.backbone.architecture  # noqa: F401, makes the hub's timeout one that works
+
     folder = work.folder / "results/tiny" / run
     model = timm.create_model(TINY["backbone"], pretrained=True, num_classes=0, img_size=32).eval()
     transform = timm.data.create_transform(32, crop_pct=0.875, interpolation="bicubic")

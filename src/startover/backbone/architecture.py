@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import timm
 import torch
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import constants, errors, hf_hub_download
 from timm.models import load_model_config_from_hf
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import nn
@@ -18,6 +18,8 @@ from startover.backbone.views import unrounded
 from startover.errors import UserError, suggest
 
 OPEN_CLIP = "open_clip_config.json"
+# The hub's client overflows on a timeout of a month or more, which some sites set to mean none.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 class Architecture(NamedTuple):

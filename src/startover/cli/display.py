@@ -1,12 +1,15 @@
 """Showing progress: as a bar on a terminal, and as a line now and then anywhere else."""
 
 import logging
+import threading
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
 from startover.runtime.progress import NEWS
 
+# Its own lock is a semaphore, of which Python warns when the command ends by `os._exit`.
+tqdm.set_lock(threading.RLock())
 ACTIVITIES = {
     "backbone": "fetching the pretrained model",
     "bank": "looking at the images",

@@ -253,8 +253,8 @@ def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> P
         )
         print(f"There seem to be {_count(facts)} classes in all. If you know better: {better}")
     else:
-        count = f"the {facts.classes} known" if classes == "known" else classes
-        print(f"Sorted into {count} classes, as you said. To have them counted: --classes auto")
+        groups = "your own classes and groups" if classes == "known" else f"{classes} classes"
+        print(f"Sorted into {groups}, as you said. To have them counted: --classes auto")
     if classes != "known" and _count(facts) == facts.survey.old_classes and facts.survey.unlabelled:
         print(
             "That is only the groups that you gave, so there is no new one. To get some, raise N."

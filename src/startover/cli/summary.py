@@ -20,8 +20,13 @@ def summarise(folder: Path, *, files: bool = True) -> str:
     known, new = found[found["label"].notna()], found[found["label"].isna()]
     sizes = new["cluster"].value_counts()
     lines = [f"Seed {seed} put {len(known)} unlabelled images into known classes"]
-    lines[0] += f" and {len(new)} into {len(sizes)} new clusters"
-    lines[0] += f" of {sizes.min()} to {sizes.max()} images." if len(sizes) else "."
+    if len(sizes) > 1:
+        lines[0] += f" and {len(new)} into {len(sizes)} new clusters"
+        lines[0] += f" of {sizes.min()} to {sizes.max()} images."
+    else:
+        lines[0] += (
+            f" and {len(new)} into one new cluster." if len(new) else ", and found no new one."
+        )
     counts = {
         "Images that fit nowhere": flagged["outlier"].sum(),
         "Labels that look wrong": flagged["suspect"].sum(),

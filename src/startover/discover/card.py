@@ -66,10 +66,12 @@ class ReportCard:
     def headline(self) -> str:
         if not self.held_back:
             return "There is no report card: it needs a class with two labelled images."
+        low, high = np.clip([self.accuracy - self.margin, self.accuracy + self.margin], 0, 1)
+        unchecked = len(self.names) - len(set(self.check.labels))
         return (
-            f"An image of a known class gets its right name {100 * self.accuracy:.0f} ± "
-            f"{100 * self.margin:.0f}% of the time, by {self.held_back:,} held-back labels."
-        )
+            f"An image of a known class gets its right name {self.accuracy:.0%} of the time "
+            f"({100 * low:.0f} to {high:.0%}), by {self.held_back:,} held-back labels."
+        ) + f" {unchecked} of the {len(self.names)} classes could not be checked." * (unchecked > 0)
 
     @property
     def advice(self) -> list[str]:
@@ -80,6 +82,8 @@ class ReportCard:
             "larger backbone or image size, and to give classes that look alike one name.": (
                 muddled > MUDDLED * (right + muddled)
             ),
+            "With one known class, the card cannot tell whether other images get its name too. "
+            "Label a second class.": len(self.names) == 1,
             "Many images of known classes land in new clusters. Give such clusters their class's "
             "name or, if nothing is new, set the number of classes to 'known'.": (
                 scattered > SCATTERED
@@ -89,27 +93,27 @@ class ReportCard:
 
     def tables(self) -> list[tuple[Sequence[str], Sequence[Sequence[str]]]]:
         """The heading and the rows of two tables, as text: the weakest classes first."""
-        classes = self.classes.query("held_back > 0").sort_values("accuracy", kind="stable")
+        classes = self.classes.sort_values("accuracy", kind="stable")
         by_class = [
-            (str(row.label), f"{row.accuracy:.0%}", f"{row.as_new:.0%}", f"{row.held_back:,}")
-            for row in classes.itertuples()
+            (str(label), *(f"{share:.0%}" if held else "" for share in shares), f"{held:,}")
+            for label, held, *shares, _ in classes.itertuples(index=False)
         ]
         confused = [
             (str(label), "a new class" if pd.isna(other) else str(other), f"{images:,}")
             for label, other, images in self.confusions.head(CONFUSIONS).itertuples(index=False)
         ]
         return [
-            (("Class", "Right name", "Taken as new", "Labels"), by_class),
-            (("Commonest confusions", "Taken for", "Labels"), confused),
+            (("Class", "Right name", "Taken as new", "Held back"), by_class),
+            (("Commonest confusions", "Taken for", "Images"), confused or [("None", "", "")]),
         ]
 
     def __str__(self) -> str:
         classes, confusions = (rows[:FEW] for _, rows in self.tables())
         lists = {
             "Weakest classes": [
-                f"{name} {right}" for name, right, *_ in classes if right != "100%"
+                "{} ({})".format(*row) for row in classes if row[1] not in ("100%", "")
             ],
-            "Commonest confusions": ["{} as {} ({})".format(*row) for row in confusions],
+            "Commonest confusions": ["{} as {} ({})".format(*row) for row in confusions if row[2]],
         }
         lines = [f"{title}: {', '.join(parts)}." for title, parts in lists.items() if parts]
         return "\n".join([self.headline, *lines, *self.advice])

@@ -35,9 +35,11 @@ class Grouping(NamedTuple):
 class Earlier(NamedTuple):
     """Of a grouping of features that had not been trained on the labels.
 
-    Trained ones remember the labels, so they cannot be checked, and they look surer than they are.
+    Trained ones remember the labels, so they cannot be checked. They also look surer than they
+    are, and bring different images as near as copies.
     """
 
+    features: np.ndarray
     check: Check
     confidence: float  # the mean, over unlabelled images
 
@@ -56,7 +58,7 @@ def group(
     Without `count`, the number of classes is estimated. The rows `named` got their label by the
     naming of a cluster. Such a label repeats an earlier grouping, so it checks none.
     """
-    prepared = prepare(features, labels, count or 0, seed)
+    prepared = prepare(features, labels, count or 0, seed, earlier.features if earlier else None)
     rows, graph = prepared.rows, prepared.graph
     settled = partition(graph, prepared.labels, count)[0]
     fixed = np.zeros(len(rows), bool) if named is None else named[prepared.shown[rows]]
@@ -68,13 +70,15 @@ def group(
     clusters[rows], confidence[rows] = classifier.members, classifier.confidence
     chance, known = np.ones(len(labels)), labels >= 0  # of each row's own label
     chance[rows] = softmax(settled.logits)[np.arange(len(rows)), prepared.labels]
-    others = np.setdiff1d(prepared.original, rows)
+    others, original = np.setdiff1d(np.arange(len(labels)), rows), prepared.original
     for part in blocks(len(others), 4 * len(settled.bias) + 1024):
         some = others[part]
         scores = classifier.scores(features[some], graph.points)
         clusters[some], confidence[some], _ = classifier.judge(scores)
         chance[some] = softmax(scores.logits)[np.arange(len(some)), labels[prepared.shown[some]]]
-    clusters, confidence, chance = (a[prepared.original] for a in (clusters, confidence, chance))
+    strays = (clusters != clusters[original]) | ((confidence == 0) != (confidence[original] == 0))
+    confidence = np.where(strays, confidence[original], confidence)
+    clusters, chance = clusters[original], chance[original]
     given = labels[prepared.shown]
     clusters, confidence = np.where(given < 0, clusters, given), np.where(given < 0, confidence, 1)
     suspect = known & (chance < SUSPECT_CHANCE)

@@ -32,12 +32,19 @@ class Prepared(NamedTuple):
     shown: np.ndarray  # (N,) the row of which each is said to be a copy, or itself
 
 
-def prepare(features: np.ndarray, labels: np.ndarray, count: int = 0, seed: int = 0) -> Prepared:
-    """Enough rows are kept for `count` clusters."""
-    every, lots = np.arange(len(labels)), draw_lots(features, seed)[:, 0]
+def prepare(
+    features: np.ndarray,
+    labels: np.ndarray,
+    count: int = 0,
+    seed: int = 0,
+    untrained: np.ndarray | None = None,
+) -> Prepared:
+    """Enough rows are kept for `count` clusters. Copies go by the `untrained` features, if any."""
+    untrained = features if untrained is None else untrained
+    every, lots = np.arange(len(labels)), draw_lots(untrained, seed)[:, 0]
     order, differing = np.argsort(lots, kind="stable"), np.unique(lots, return_index=True)[1]
-    copies = find_copies(features, order)
-    shown = shown_originals(features, copies, labels)
+    copies = find_copies(untrained, order)
+    shown = shown_originals(untrained, copies, labels)
     original = np.where(shown == shown[copies.original], copies.original, every)
     given, new = labels[shown], count - labels.max() - 1
     counted = (original == every) & (copies.counted | (given >= 0))

@@ -99,8 +99,8 @@ class Facts:
             )
         if self.classes != "auto" and not survey.old_classes <= self.classes <= self.size:
             raise UserError(
-                f"Set datasets.{self.name}.classes to auto, or to the number of classes, old plus "
-                f"new: from the {survey.old_classes} with labels up to {self.size}, one per image."
+                f"Set datasets.{self.name}.classes to auto, known, or the number of classes, old "
+                f"plus new: from the {survey.old_classes} with labels up to the {self.size} images."
             )
 
     def __getattr__(self, name: str) -> Any:

@@ -90,7 +90,7 @@ class DatasetSettings(_Recipe):
         pattern=f"^({'|'.join(LAYOUTS)})$", description=f"one of {', '.join(LAYOUTS)}"
     )
     path: str | None = Field(default=None, description="the dataset's folder or file")
-    classes: Annotated[int, Field(ge=2)] | Literal["auto", "known"] | None = Field(
+    classes: Annotated[int, Field(ge=1)] | Literal["auto", "known"] | None = Field(
         default=None, description="the number of classes, old plus new; auto; or known"
     )
     flip: bool | None = Field(default=None, description="true or false")

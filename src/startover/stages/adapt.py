@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from startover.backbone.features import extract
@@ -10,10 +11,14 @@ from startover.backbone.folded import Blend, load_block
 from startover.backbone.source import open_once
 from startover.clustering.arrays import class_means, unit
 from startover.datasets.manifest import training_rows, with_selection
+from startover.discover.card import read_card
+from startover.discover.checking import Check
+from startover.discover.grouping import Earlier
 from startover.discover.rounds import schedule, share_of, surest
 from startover.io.tables import read_features, read_table, write_features, write_table
+from startover.io.tensors import read_about
 from startover.runtime.devices import choose_device
-from startover.stages.group import run as group_features
+from startover.stages.group import write_grouping
 from startover.training.job import MODEL, Recipe, Training
 from startover.training.schedule import steps_per_epoch
 
@@ -43,7 +48,8 @@ def run(
     write_table(out / "selection.parquet", selection[["id", "cluster", "confidence"]])
     taught = with_selection(rows, selection).loc[order][usable[order]].query("class_index >= 0")
     taught["class_index"] = pd.factorize(taught["class_index"])[0]
-    pretrained = read_features(features, taught["id"].tolist())
+    untrained = read_features(features, rows["id"].tolist())
+    pretrained = untrained[rows.index.get_indexer(taught.index)]
     centred = pretrained - pretrained.mean(axis=0)
     prototypes = unit(class_means(centred, taught["class_index"].to_numpy(), classes))
     recipe = Recipe("adapter", {}, classes, *schedule(steps_per_epoch(len(taught))), [seed, round])
@@ -53,11 +59,8 @@ def run(
         blend, open_once(source, rows, choose_device(device), averaged), averaged=averaged
     )
     write_features(out / "features.parquet", rows["id"].tolist(), found)
-    group_features(
-        out=out,
-        labels=labels,
-        features=out / "features.parquet",
-        classes=classes,
-        seed=seed,
-        earlier=predictions.with_name("classifier.safetensors"),
-    )
+    before = predictions.with_name("classifier.safetensors")
+    card = read_card(before)  # a step that was accepted from an earlier version has none
+    check = card.check if card else Check(np.empty(0, int), np.empty(0, int), np.empty(0))
+    earlier = Earlier(untrained, check, read_about(before).get("confidence", 0))
+    write_grouping(out, rows, found, classes, seed, earlier)

@@ -4,33 +4,33 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from startover.datasets.manifest import class_names, predictions_table, training_rows
-from startover.discover.card import PREFIX, read_card
+from startover.discover.card import PREFIX
 from startover.discover.grouping import Earlier, group
 from startover.io.tables import read_features, write_table
-from startover.io.tensors import read_about, write_tensors
+from startover.io.tensors import write_tensors
 
 
 def run(
-    *,
-    out: Path,
-    labels: Path,
-    features: Path,
-    earlier: Path | None = None,
-    classes: int | Literal["auto"],
-    seed: int,
+    *, out: Path, labels: Path, features: Path, classes: int | Literal["auto"], seed: int
 ) -> None:
-    """Features that were trained on the labels come with the `earlier` round's classifier."""
     rows = training_rows(labels)
-    vectors, known = read_features(features, rows["id"].tolist()), rows["class_index"].to_numpy()
-    count, named = None if classes == "auto" else classes, rows["named"].to_numpy()
-    before = (
-        earlier
-        and (card := read_card(earlier))
-        and Earlier(card.check, read_about(earlier)["confidence"])
-    )
-    found = group(vectors, known, count, seed, named=named, earlier=before or None)
+    vectors = read_features(features, rows["id"].tolist())
+    write_grouping(out, rows, vectors, None if classes == "auto" else classes, seed)
+
+
+def write_grouping(
+    out: Path,
+    rows: pd.DataFrame,
+    features: np.ndarray,
+    count: int | None,
+    seed: int,
+    earlier: Earlier | None = None,
+) -> None:
+    known, named = rows["class_index"].to_numpy(), rows["named"].to_numpy()
+    found = group(features, known, count, seed, named=named, earlier=earlier)
     originals = rows["id"].iloc[found.original].set_axis(rows.index)
     table = predictions_table(rows, found.clusters, found.confidence).assign(
         outlier=found.outlier,

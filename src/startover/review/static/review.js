@@ -242,7 +242,7 @@ const actions = {
     const { classes } = await ask("api/count"), closed = classes === "known";
     const input = element("input", { type: "number", min: 1, value: Number(classes) || "", disabled: closed, placeholder: "counted by the model" });
     const box = element("input", { type: "checkbox", checked: closed, onchange: () => (input.disabled = box.checked) });
-    const field = element("fieldset", {}, element("label", {}, "Classes in all", input), element("label", {}, box, "Nothing is new: use only the named classes"));
+    const field = element("fieldset", {}, element("label", {}, "Classes in all", input), element("label", {}, box, "Nothing is new: use only your own classes and groups"));
     if (!(await choose("The model learns from your corrections, and looks at added images. All that you said stays.", [["Retrain", true]], field))) return;
     const wanted = box.checked ? "known" : Number(input.value) || "auto";
     await ask("api/retrain", String(wanted) === String(classes) ? {} : { classes: wanted });
