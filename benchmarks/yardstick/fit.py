@@ -24,6 +24,7 @@ from startover.discover.preparing import prepare
 SEED = 1000  # the yardstick's own draws have lower seeds
 LEAST_ODDS = -4  # merges far beyond the right count teach nothing
 PAIRS, IMAGES = 200, 200  # that each draw gives
+EASY_WEIGHT = 5  # of the few collections that are sorted almost without fault
 MOST_RATIO = 5  # of a count to the true one, for it to teach where to stop
 
 
@@ -105,9 +106,10 @@ def closures(hierarchy: Hierarchy, novelty: Novelty, old: int, count: int) -> pd
 
 
 def verdicts(collection: Draw) -> pd.DataFrame:
+    """About every other collection is given its count, as users and benchmarks do."""
     prepared = prepare(collection.features, collection.labels)
     graph, labels = prepared.graph, prepared.labels
-    settled = partition(graph, labels, None)[0]
+    settled = partition(graph, labels, collection.count if len(labels) % 2 else None)[0]
     of_rows, of_clusters = confidence_clues(
         prepared, settled, check(graph, labels, labels < 0, settled)
     )
@@ -115,7 +117,8 @@ def verdicts(collection: Draw) -> pd.DataFrame:
     sample = replace(collection, labels=labels, truth=collection.truth[rows])
     numbers = np.append(prepared.classes, np.arange(len(prepared.classes), clusters.max() + 1))
     table = pd.DataFrame(of_clusters).iloc[clusters].assign(**of_rows)[sample.scored]
-    table = table.assign(right=sample.right(numbers[clusters]), weight=1)
+    weight = EASY_WEIGHT if collection.name in ("planted", "digits") else 1
+    table = table.assign(right=sample.right(numbers[clusters]), weight=weight)
     return table.sample(IMAGES, replace=True, random_state=0)
 
 

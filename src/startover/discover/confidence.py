@@ -42,6 +42,7 @@ def cluster_clues(graph: Graph, labels: np.ndarray, settled: Settled, check: Che
         "checked_known": checked * known,
         "known_share": trust * share,
         "purity": trust * np.log(purity.clip(0.05, 1)),
+        "equal": settled.equal,
         "cohesion": logit(0.02 + 0.96 * cohesion(graph.links, clusters)),
         "labels": np.sqrt(sizes_of(labels, count) / sizes),
         "size": np.log(sizes / np.median(sizes[clusters])).clip(-2, 2),

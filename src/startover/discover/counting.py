@@ -11,6 +11,7 @@ ODDS_RANGE = -12, 4
 DOUBTFUL, DISTINCT = -2, -5
 LARGE_CLUSTER = 200
 LEAST_EXCESS = -0.2  # new classes may be larger than known ones, so labels hardly force a split
+STOP_ODDS = 0.2  # a little above even, because a split is more easily mended than a merge
 CLOSED_ODDS = -1.1  # one in four, because needless clusters cost more names than missed ones do
 
 
@@ -44,7 +45,7 @@ def closed_clues(hierarchy: Hierarchy, novelty: Novelty, old: int, count: int) -
 
 
 def first_stop(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
-    return hierarchy.stop(log_odds("stop", stop_clues(hierarchy, novelty, old)) <= 0)
+    return hierarchy.stop(log_odds("stop", stop_clues(hierarchy, novelty, old)) <= STOP_ODDS)
 
 
 def count_classes(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
