@@ -34,7 +34,7 @@ def cluster_clues(graph: Graph, labels: np.ndarray, settled: Settled, check: Che
     share = measure_novelty(graph, labels).known_share
     joined = (known[clusters[labels < 0]].sum() + 1) / ((labels < 0).sum() + 2)
     purity = np.where(known, share * right / joined, 1 - share * lost / (1 - joined))
-    checked = trust * logit(0.05 + 0.9 * right)
+    checked = trust * logit(0.01 + 0.98 * right)
     clues = {
         "constant": 1,
         "unchecked": 1 - trust,
@@ -42,7 +42,7 @@ def cluster_clues(graph: Graph, labels: np.ndarray, settled: Settled, check: Che
         "checked_known": checked * known,
         "known_share": trust * share,
         "purity": trust * np.log(purity.clip(0.05, 1)),
-        "equal": settled.equal,
+        "equal_new": settled.equal * ~known,
         "cohesion": logit(0.02 + 0.96 * cohesion(graph.links, clusters)),
         "labels": np.sqrt(sizes_of(labels, count) / sizes),
         "size": np.log(sizes / np.median(sizes[clusters])).clip(-2, 2),
