@@ -24,7 +24,8 @@ def stop_clues(hierarchy: Hierarchy, novelty: Novelty, old: int) -> Clues:
     """Of whether there are fewer classes than clusters, at each count but the last."""
     odds = best_odds(hierarchy)
     # Against the count that there would be if new classes were as large as known ones.
-    excess = np.log(hierarchy.counts[:-1] * novelty.known_share / max(1, old)).clip(LEAST_EXCESS)
+    expected: float = max(1, old) / novelty.known_share
+    excess = np.log(hierarchy.counts[:-1] / expected).clip(LEAST_EXCESS)
     return {
         "constant": 1,
         "odds": odds,
@@ -59,7 +60,7 @@ def count_classes(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
     if count <= distinct:
         return count
     if max(1, old) < distinct == hierarchy.stop(odds <= DOUBTFUL):
-        sizes = np.sort(np.bincount(hierarchy.cut(distinct)))
+        sizes: list[int] = sorted(np.bincount(hierarchy.cut(distinct)).tolist())
         if sizes[(distinct - 1) // 2] >= LARGE_CLUSTER:
             return distinct
     if not novelty.trust:
