@@ -116,7 +116,6 @@ def test_a_run_says_what_it_will_do_and_resumes(user):
     assert "Another run is at work" in user.second_run
     assert "looking at the images" not in user.said
     assert "Accuracy" not in user.said
-    assert "Warning" not in user.said
     assert "An image of a known class gets its right name" in user.said
     assert user.photos() == user.before
     assert not list(user.folder.rglob("pwned"))

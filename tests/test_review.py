@@ -235,7 +235,7 @@ def test_two_tabs_a_command_and_a_retraining_lose_nothing(out):
     assert set(predicted[[f"images/{row}.png" for row in OAT]]) == {"oat"}
 
 
-def test_the_report_card_is_shown_and_a_user_can_say_that_nothing_is_new(out):
+def test_the_report_card_is_shown_and_a_user_can_say_that_nothing_is_new(done, out):
     card = startover.load(out).report_card
     assert card.held_back == 16
     assert card.classes.set_index("label")["accuracy"].to_dict() == {NASTY: 1, "milk": 8 / 9}
@@ -252,7 +252,7 @@ def test_the_report_card_is_shown_and_a_user_can_say_that_nothing_is_new(out):
         tab.locator("#asking .main").click()
         expect(tab.locator("#status")).to_contain_text("The run moved", timeout=120_000)
         assert not [name for name in page.sizes() if name.startswith("Cluster")]
-    said = command(out, "run", "../own.parquet", "--out", ".")
+    said = command(out, "run", done / "own.parquet", "--out", ".")
     assert "and found no new one" in said
     assert "An image of a known class gets its right name" in said
 
