@@ -121,6 +121,15 @@ def test_dry_runs_have_disturbed_nothing(work):
     assert planned(work) == planned(work, "discover") == set()
 
 
+@pytest.mark.parametrize("rounds", [0, 1])
+def test_discovers_model_is_made_once_and_leaves_the_predictions_current(done, tmp_path, rounds):
+    work = done.copy(tmp_path / "work")
+    work.configure(discover_rounds=rounds)
+    work.make("discover")
+    assert set(work.jobs("discover/model.safetensors")) == {"conclude_block", "pack", "publish"}
+    assert not work.jobs("discover/model.safetensors") + work.make("discover", "--dry-run")
+
+
 ON_REQUEST = ("report.html", "model.safetensors", "embeddings.parquet")
 
 

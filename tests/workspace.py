@@ -159,6 +159,9 @@ class Workspace:
         result = self.attempt(f"tiny/{file}", *options)
         self.said = result.stdout
         assert result.returncode == 0, result.stdout
+        if not {"-n", "--dry-run", "--touch"} & set(options):  # no step takes another's record
+            logs = re.findall(r"(?m)^ +log: (results/\S+)$", result.stdout)
+            assert [log for log in logs if not (self.folder / log).exists()] == []
         return Counter(re.findall(JOB, result.stdout))
 
     def table(self, name, method="simgcd_sel"):

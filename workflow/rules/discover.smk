@@ -114,6 +114,9 @@ use rule conclude as conclude_block with:
         block=f"{DISCOVER}/block.safetensors",
     log:
         f"{DISCOVER}/logs/conclude_block.log",
+    params:
+        stage=stage("conclude", step=lambda wildcards: "conclude_block"),
+        settings=settings("discover_rounds", "flip"),
 
 
 rule report_card:
