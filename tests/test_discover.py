@@ -63,6 +63,20 @@ def test_a_rare_class_is_found_beyond_the_sample_and_two_labels_name_no_stranger
     assert not found.outlier.any()
 
 
+def test_small_known_classes_do_not_split_plain_new_ones():
+    """The labels suggest 25 classes as large as the known ones."""
+    features, _, labels = planted([40] * 5 + [200] * 4, old=5, noise=0.6, width=64)
+    assert estimate_count(features, labels)[0] == 9
+
+
+def test_labels_name_their_classes_where_neighbours_follow_the_place():
+    rng = np.random.default_rng(0)
+    truth, places = np.arange(600) % 3, np.arange(600) // 150
+    features = rng.normal(size=(600, 32)) + 4 * np.eye(32)[truth] + 12 * np.eye(32)[3 + places]
+    labels = np.where(np.arange(600) % 150 < 6, truth, -1)
+    assert (group(unit(features.astype("f4")), labels, 3).clusters == truth).mean() > 0.9
+
+
 def test_a_label_beyond_the_sample_counts(monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", 600)
     features, truth, labels = planted([2000] * 4 + [12], old=2, noise=0.6, width=64)
@@ -245,7 +259,6 @@ def test_the_surer_half_has_half_the_errors():
     assert wrong[confidences > np.median(confidences)].mean() < wrong.mean() / 2
 
 
-@pytest.mark.xfail(strict=True, reason="new clusters that overlap but are right get too little")
 def test_the_confidence_is_about_the_accuracy_on_overlapping_planted_classes():
     wrong, confidences = overlapping()
     assert confidences.mean() == pytest.approx(1 - wrong.mean(), abs=0.25)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from startover.clustering.arrays import sizes_of
 from startover.discover.graph import Graph
 from startover.discover.merging import hierarchy_of
-from startover.discover.partition import cut_with_care
+from startover.discover.novelty import can_be_held_back
+from startover.discover.partition import settled_at
 from startover.discover.settling import Settled, Settler
 
 FOLDS = 5
@@ -37,8 +37,7 @@ class Check(NamedTuple):
 
 def folds_of(labels: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """The fold that holds each label back, or -1. A class is dealt out evenly, and never whole."""
-    several = np.append(sizes_of(labels, labels.max() + 1) > 1, False)[labels]
-    rows = np.flatnonzero(several & ~fixed)
+    rows = np.flatnonzero(can_be_held_back(labels) & ~fixed)
     folds = np.full(len(labels), -1)
     folds[rows[np.argsort(labels[rows], kind="stable")]] = np.arange(len(rows)) % FOLDS
     return folds
@@ -51,8 +50,9 @@ def check(graph: Graph, labels: np.ndarray, fixed: np.ndarray, settled: Settled)
     for fold in range(folds.max() + 1):
         fewer = np.where(folds == fold, -1, labels)
         settle = Settler(graph, fewer)
-        start = cut_with_care(settle, hierarchy_of(graph, fewer, count), count)
-        landed[folds == fold] = settle(start, equal=settled.equal).clusters[folds == fold]
+        again = settled_at(settle, hierarchy_of(graph, fewer, count), count)
+        again = settle(again.clusters, equal=True) if settled.equal else again
+        landed[folds == fold] = again.clusters[folds == fold]
     own, landed = labels[folds >= 0], np.where(landed < old, landed, NEW)[folds >= 0]
     weights = np.bincount(settled.clusters)[own] / np.bincount(own)[own]
     return Check(own, landed, weights / weights.sum())

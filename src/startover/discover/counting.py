@@ -8,7 +8,7 @@ from startover.discover.weights import Clues, log_odds
 
 # All odds are logarithms, of whether a merge is right.
 ODDS_RANGE = -12, 4
-DOUBTFUL, DISTINCT = -2, -5
+PLAIN, DOUBTFUL, DISTINCT = 1, -2, -5
 LARGE_CLUSTER = 200
 LEAST_EXCESS = -0.2  # new classes may be larger than known ones, so labels hardly force a split
 STOP_ODDS = 0.2  # a little above even, because a split is more easily mended than a merge
@@ -46,7 +46,9 @@ def closed_clues(hierarchy: Hierarchy, novelty: Novelty, old: int, count: int) -
 
 
 def first_stop(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:
-    return hierarchy.stop(log_odds("stop", stop_clues(hierarchy, novelty, old)) <= STOP_ODDS)
+    """However many classes the labels suggest, a merge that is plainly right is made."""
+    enough = log_odds("stop", stop_clues(hierarchy, novelty, old)) <= STOP_ODDS
+    return hierarchy.stop(np.logical_and(enough, best_odds(hierarchy) <= PLAIN))
 
 
 def count_classes(hierarchy: Hierarchy, novelty: Novelty, old: int) -> int:

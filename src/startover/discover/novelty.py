@@ -26,7 +26,7 @@ def measure_novelty(graph: Graph, labels: np.ndarray) -> Novelty:
     Some classes are tighter than others, and labels are seldom shared out as the images are.
     """
     old, free = labels.max() + 1, labels < 0
-    held = np.flatnonzero(np.append(sizes_of(labels, old) > 1, False)[labels])
+    held = np.flatnonzero(can_be_held_back(labels))
     if not len(held) or not free.any():
         return Novelty(1, 0, 0)
     fitted, to_mean = _to_class_means(graph.plain, labels)
@@ -40,7 +40,16 @@ def measure_novelty(graph: Graph, labels: np.ndarray) -> Novelty:
     higher = count * np.average(np.mean(ranks, axis=0), weights=weights)
     share = min(1, (2 * higher + 1.5) / (count + 2))
     surprise = (count / 2 - higher) / np.sqrt((count + 1) / 12)
-    return Novelty(share, surprise, len(held) / (len(held) + HALF_TRUSTED))
+    return Novelty(share, surprise, trust_in(len(held)))
+
+
+def trust_in(labels: int) -> float:
+    return labels / (labels + HALF_TRUSTED)
+
+
+def can_be_held_back(labels: np.ndarray) -> np.ndarray:
+    """Whether each row has a label that another row has too."""
+    return np.append(sizes_of(labels, labels.max() + 1) > 1, False)[labels]
 
 
 def _higher(

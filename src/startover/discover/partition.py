@@ -1,6 +1,6 @@
 """From the graph and its labels to settled clusters."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from startover.discover.merging import Hierarchy, hierarchy_of, merge
 from startover.discover.novelty import measure_novelty
 from startover.discover.settling import Settled, Settler
 from startover.discover.sizes import counts_by_size, equalised, labels_look_equal
+from startover.discover.teaching import label_fit, taught
 
 FINER, ROUGH_STEPS = 1.4, 3
 
@@ -18,11 +19,7 @@ def partition(graph: Graph, labels: np.ndarray, count: int | None) -> tuple[Sett
     """Without `count`, the number of classes is estimated."""
     hierarchy, old = hierarchy_of(graph, labels, count or 0), labels.max() + 1
     settle = Settler(graph, labels)
-
-    @cache
-    def freely(count: int) -> Settled:
-        return settle(cut_with_care(settle, hierarchy, count))
-
+    freely = cache(partial(settled_at, settle, hierarchy))
     free = freely(count or count_classes(hierarchy, measure_novelty(graph, labels), old))
     if not labels_look_equal(labels):
         return free, hierarchy
@@ -30,6 +27,17 @@ def partition(graph: Graph, labels: np.ndarray, count: int | None) -> tuple[Sett
     tries = [equalised(settle, freely(n).clusters) for n in counts if n <= hierarchy.counts[0]]
     cost, equal = min(tries, key=lambda tried: tried[0], default=(np.inf, free))
     return equal if cost < np.inf else free, hierarchy
+
+
+def settled_at(settle: Settler, hierarchy: Hierarchy, count: int) -> Settled:
+    """The known classes start as the graph has them, or as the labels alone would share them out.
+
+    The better start is the one from which the labelled rows find their own class more surely.
+    """
+    start = cut_with_care(settle, hierarchy, count)
+    other = taught(settle.graph.points, settle.labels, start)
+    starts = [start] if np.array_equal(start, other) else [start, other]
+    return max(map(settle, starts), key=lambda each: label_fit(each.logits, settle.labels))
 
 
 def cut_with_care(settle: Settler, hierarchy: Hierarchy, count: int) -> np.ndarray:

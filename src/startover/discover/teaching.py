@@ -1,0 +1,27 @@
+"""What the labels alone say, for features whose neighbours follow something other than class."""
+
+import numpy as np
+
+from startover.clustering.arrays import membership
+from startover.discover.settling import softmax
+
+CHANCE_FLOOR = 0.05  # so that a wrong label costs little
+
+
+def taught(points: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The rows of the known classes' clusters go where a ridge regression on the labels says."""
+    old, known = labels.max() + 1, labels >= 0
+    if old < 2:
+        return clusters
+    mean = points[known].mean(axis=0)
+    rows = points[known] - mean
+    sums = membership(labels[known], old) @ rows
+    weights = np.linalg.solve(rows.T @ rows + np.eye(len(mean), dtype=np.float32), sums.T)
+    return np.where(known | (clusters >= old), clusters, ((points - mean) @ weights).argmax(axis=1))
+
+
+def label_fit(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The labels' log-likelihood, under (N, K) logits in which no row's own label had a part."""
+    known = np.flatnonzero(labels >= 0)
+    chances = softmax(logits[known] / 2)[np.arange(len(known)), labels[known]]
+    return float(np.log(chances + CHANCE_FLOOR).sum())
