@@ -6,7 +6,8 @@ backbone: vit_base_patch16_224.dino  # any timm model, or hf-hub:OWNER/NAME
 weights: null                        # a safetensors file, in place of the published weights
 int8: false                          # whether a CPU runs the frozen blocks in 8 bits, which is quicker
 image_size: 224                      # pixels; a multiple of the backbone's patch size
-views: 8                             # stored crops of each image, the centre crop included; or live
+framing: auto                        # whole images, or the published centre crops; auto: whole for your own
+views: 8                             # stored crops of each image, the first included; or live
 bank_dir: null                       # where the crops are stored; null means results/_banks
 window_gb: auto                      # of crops that a training holds at a time; auto: 10 on a GPU, 2 on a CPU
 device: auto                         # auto, cpu or cuda

@@ -95,7 +95,7 @@ def test_the_tokens_are_those_that_this_version_of_the_bank_has_always_held(tmp_
     file = saved(tmp_path / "known.bmp", Image.fromarray(pixels))
     grow(tmp_path / "bank", [file], 3, frozen)
     bank = DiskBank(tmp_path / "bank", [file.hash], 3, CPU)
-    codes, centre, step, cls = next(bank.stream([Request(np.zeros(3, int), np.arange(3))]))
+    codes, centre, step, cls, _ = next(bank.stream([Request(np.zeros(3, int), np.arange(3))]))
     found = torch.cat([centre[:, :2] + step[:, :2].float() * codes[:, 3, :2], cls[:, :2]], 1)
     known = {2: [[0.91, -1.03, -0.03, 0.12], [0.09, -1.02, -0.05, 0.12], [0.61, -1.26, -0.01, 0.1]]}
     np.testing.assert_allclose(found, known[BANK_VERSION], atol=0.02)

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 TINY = {
     "backbone": "vit_small_patch16_224.dino",
     "image_size": 32,
+    "framing": "centre",
     "views": 3,
     "block_lr": 0.003,
     "device": "cpu",

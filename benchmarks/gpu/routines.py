@@ -77,7 +77,7 @@ def _views(work: Path, files: list[ImageFile], device: torch.device) -> Iterator
     request = Request(np.arange(16), np.arange(16) % VIEWS)
 
     def tokens(source: Source) -> np.ndarray:
-        codes, centre, step, _ = (part.cpu().float() for part in next(source.stream([request])))
+        codes, centre, step, *_ = (part.cpu().float() for part in next(source.stream([request])))
         return (centre[:, None] + step[:, None] * codes).numpy()
 
     expected = tokens(LiveViews(FrozenBlocks(vit, cropper, CPU), files))

@@ -82,7 +82,7 @@ def _embedded(name: str, pictures: list[Picture]) -> Set:
         frames = [Path(folder, f"{number}.jpg") for number in range(BURSTS * FRAMES)]
         for number, frame in enumerate(frames):
             _shaken(paths[number // FRAMES], rng).save(frame, quality=90)
-        features = startover.embed([*paths, *frames], **options)
+        features = startover.embed([*paths, *frames], framing="centre", **options)
     classes, families = (consecutive(np.array([each[i] for each in chosen])) for i in (1, 2))
     bursts = features[len(paths) :].reshape(BURSTS, FRAMES, -1)
     return Set(features[: len(paths)], classes, families, bursts)

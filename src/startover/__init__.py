@@ -12,14 +12,16 @@ if TYPE_CHECKING:
     from startover.library.estimator import Discover
     from startover.library.model import load
     from startover.library.selecting import ask, select
+    from startover.library.sources import read_boxes
 
-__all__ = ["Discover", "UserError", "ask", "embed", "load", "select"]
+__all__ = ["Discover", "UserError", "ask", "embed", "load", "read_boxes", "select"]
 _HOMES = {
     "Discover": "library.estimator",
     "UserError": "errors",
     "ask": "library.selecting",
     "embed": "library.embedding",
     "load": "library.model",
+    "read_boxes": "library.sources",
     "select": "library.selecting",
 }
 

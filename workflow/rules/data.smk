@@ -147,11 +147,11 @@ rule bank:
 VIEW_SETTINGS = (cropping, "flip", "views", "window_gb")
 UNTRAINED = f"{STORE}/pretrained{{variant}}{{averaged}}"
 PRETRAINED = file_of(f"{UNTRAINED}/features.parquet", averaged="")
-AVERAGED = file_of(f"{STORE}/pretrained/averaged/features.parquet")
+AVERAGED = averaged_features
 
 
 rule pretrained:
-    """Extract the backbone's feature of each image: of its centre crop, or the mean of a few views."""
+    """Extract the backbone's feature of each image: of its first view, or the mean of a few views."""
     input:
         labels=LABELS,
         model=pretrained_block,
@@ -169,6 +169,29 @@ rule pretrained:
     params:
         stage=stage("features", "source"),
         settings=settings(cropping, averaged=views_averaged),
+    shell:
+        "{params.stage} --settings {params.settings:q} --labels {input.labels}"
+        " --model {input.model} --after {input.views}"
+
+
+rule mix:
+    """As `pretrained` for a few views, with as much of the earlier layers as the labels call for."""
+    input:
+        labels=LABELS,
+        model=pretrained_block,
+        views=views,
+        changes=changes("mix"),
+    output:
+        features=f"{STORE}/pretrained{{variant}}/mixed/features.parquet",
+        mixture=f"{STORE}/pretrained{{variant}}/mixed/mixture.safetensors",
+    log:
+        f"{STORE}/pretrained{{variant}}/mixed/logs/mix.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    params:
+        stage=stage("mix", "source"),
+        settings=settings(cropping, "averaged"),
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --model {input.model} --after {input.views}"

@@ -6,7 +6,7 @@ include: "functions/discover.smk"
 
 METHODS += ["discover", "discover_first"]
 DISCOVER = f"{STORE}/discover{{variant}}/seed-{{seed}}"
-FIRST = f"{STORE}/discover_first{{variant}}/seed-{{seed}}"  # from the centre crops alone
+FIRST = f"{STORE}/discover_first{{variant}}/seed-{{seed}}"  # from the first views alone
 
 
 rule group:
@@ -54,6 +54,7 @@ rule adapt:
         labels=LABELS,
         predictions=lambda w: discover_file("predictions", w, int(w.round) - 1),
         features=AVERAGED,
+        mixture=mixture,
         start=pretrained_block,
         views=training_views,
         estimate=estimate,
@@ -82,7 +83,7 @@ rule adapt:
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels}"
         " --predictions {input.predictions} --features {input.features} --start {input.start}"
-        " --estimate {input.estimate} --after {input.views}"
+        " --mixture {input.mixture} --estimate {input.estimate} --after {input.views}"
 
 
 rule conclude:

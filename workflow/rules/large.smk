@@ -14,6 +14,7 @@ localrules:
     images,
     test_images,
     pretrained,
+    mix,
     features,
     predict,
     cluster,
@@ -24,6 +25,7 @@ localrules:
 
 ruleorder: images_job > images
 ruleorder: embeddings > pretrained_job > pretrained
+ruleorder: mix_job > mix
 ruleorder: features_job > features
 ruleorder: predict_job > predict
 ruleorder: cluster_job > cluster
@@ -51,6 +53,17 @@ use rule pretrained as pretrained_job with:
     params:
         stage=stage("features", "source", "device"),
         settings=rules.pretrained.params.settings,
+
+
+use rule mix as mix_job with:
+    wildcard_constraints:
+        dataset=LARGE_OR_LIVE,
+    threads: 8
+    resources:
+        **ON_A_GPU,
+    params:
+        stage=stage("mix", "source", "device"),
+        settings=rules.mix.params.settings,
 
 
 use rule features as features_job with:

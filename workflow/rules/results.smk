@@ -124,6 +124,7 @@ rule classify:
         features=features_of_run,
         model=final_block,
         start=blended_block,
+        mixture=mixture,
         classifier=final_classifier,
         views=lambda w: [] if dataset(w).embedded else views(w, ["test"]),
         changes=changes("classify"),
@@ -140,7 +141,8 @@ rule classify:
     shell:
         "{params.stage} --settings {params.settings:q} --images {input.images}"
         " --predictions {input.predictions} --features {input.features} --model {input.model}"
-        " --start {input.start} --classifier {input.classifier} --after {input.views}"
+        " --start {input.start} --classifier {input.classifier} --mixture {input.mixture}"
+        " --after {input.views}"
 
 
 rule evaluate:
@@ -257,6 +259,7 @@ rule pack:
         vit=packed_vit,
         model=final_block,
         start=blended_block,
+        mixture=mixture,
         classifier=final_classifier,
         numbers=kept_numbers,
         changes=changes("pack"),
@@ -275,4 +278,4 @@ rule pack:
     shell:
         "{params.stage} --settings {params.settings:q} --labels {input.labels} --vit {input.vit}"
         " --model {input.model} --start {input.start} --classifier {input.classifier}"
-        " --numbers {input.numbers}"
+        " --mixture {input.mixture} --numbers {input.numbers}"

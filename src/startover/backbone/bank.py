@@ -8,7 +8,7 @@ import torch
 
 from startover.backbone.packing import unpack
 from startover.backbone.rotation import Rotation
-from startover.backbone.shards import Location, locate, read_rows
+from startover.backbone.shards import Location, Shard, layers_of, locate, read_rows
 from startover.backbone.views import Request, Tokens
 from startover.errors import UserError
 from startover.runtime.devices import prefetch
@@ -33,18 +33,28 @@ class DiskBank:
         self.shape = self.location.shards[0].shape
 
     def stream(self, requests: Iterable[Request]) -> Iterator[Tokens]:
-        batches = prefetch(
-            lambda r: self.read(r.images, r.views), requests, READERS[self.device.type]
-        )
-        return (unpack(packed.to(self.device, non_blocking=True)) for packed in batches)
+        summaries = list(map(layers_of, self.location.shards))
 
-    def read(self, images: np.ndarray, views: np.ndarray) -> torch.Tensor:
-        """These views, packed, in the host's memory."""
-        pinned = self.device.type == "cuda"
-        packed = torch.empty((len(images), *self.shape), dtype=torch.int8, pin_memory=pinned)
+        def both(request: Request) -> tuple[torch.Tensor, torch.Tensor]:
+            return self.read(*request[:2]), self.read(*request[:2], summaries)
+
+        for packed, layers in prefetch(both, requests, READERS[self.device.type]):
+            tokens = unpack(packed.to(self.device, non_blocking=True))
+            yield (
+                tokens._replace(layers=layers[:, 0].view(torch.float16))
+                if layers.numel()
+                else tokens
+            )
+
+    def read(
+        self, images: np.ndarray, views: np.ndarray, shards: Sequence[Shard] = ()
+    ) -> torch.Tensor:
+        """These views, packed, in the host's memory. `shards` stand in for the bank's own."""
+        shards, pinned = shards or self.location.shards, self.device.type == "cuda"
+        packed = torch.empty((len(images), *shards[0].shape), dtype=torch.int8, pin_memory=pinned)
         numbers, rows = self.location.shard[images, views], self.location.row[images, views]
         buffers = packed.numpy()
-        for number in np.unique(numbers):
+        for number in np.unique(numbers) if packed.numel() else ():
             wanted = np.flatnonzero(numbers == number)
-            read_rows(self.location.shards[number], rows[wanted], [buffers[at] for at in wanted])
+            read_rows(shards[number], rows[wanted], [buffers[at] for at in wanted])
         return packed

@@ -57,10 +57,11 @@ def fill(bank: Path, missing: Wanted, frozen: FrozenBlocks) -> None:
     passes_per_shard = max(1, min(SHARD_BYTES // size, SHARD_VIEWS) // frozen.batch)
     passes, progress = frozen.encode(wanted), Progress(len(views), "views")
 
-    def compute(held: list[tuple[str, int]]) -> tuple[list[tuple[str, int]], np.ndarray]:
-        packed = []
+    def compute(held: list[tuple[str, int]]) -> tuple[Any, np.ndarray, np.ndarray]:
+        packed, layers = [], []
         for tokens in islice(passes, passes_per_shard):
             packed.append(pack(tokens))
+            layers.append(tokens.layers)
             progress.advance(len(tokens.cls))
         shard = torch.cat(packed)
         if not all(part.isfinite().all() for part in unpack(shard)[2:]):
@@ -68,7 +69,7 @@ def fill(bank: Path, missing: Wanted, frozen: FrozenBlocks) -> None:
                 f"The backbone's tokens are not finite on {frozen.device}. A GPU without bfloat16 "
                 "computes in float16, which some models overflow: use a newer card, or device: cpu."
             )
-        return held, shard.cpu().numpy()
+        return held, shard.cpu().numpy(), torch.cat(layers).cpu().numpy()
 
     per_shard = passes_per_shard * frozen.batch
     shards = (compute(views[at : at + per_shard]) for at in range(0, len(views), per_shard))

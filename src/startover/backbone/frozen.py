@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from startover.backbone.trunk import Trunk
@@ -50,7 +51,7 @@ class FrozenBlocks:
             return
         vit = load_vit(backbone)
         mean, std = ((vit.pretrained_cfg | about)[key] for key in ("mean", "std"))
-        self.trunk = Trunk(vit, mean, std, foldable="heads" in about).to(device)
+        self.trunk = Trunk(vit, mean, std, "heads" in about, cropper.whole).to(device)
         self.shape = tuple(
             about.get("shape")
             or (vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim)
@@ -64,8 +65,10 @@ class FrozenBlocks:
     def forward(self, crops: torch.Tensor) -> Tokens:
         """The tokens of (B, size, size, 3) uint8 crops."""
         with half_precision(self.device):
-            normed, cls = self.trunk(crops)
-        return unrounded(normed.half(), cls)
+            normed, cls, *layers = self.trunk(crops)
+        return unrounded(
+            normed.half(), cls, layers[0].half() if layers and self.cropper.whole else None
+        )
 
     def encode(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[Tokens]:
         """The tokens of these views of these images, in order, a pass at a time.
@@ -80,16 +83,17 @@ class FrozenBlocks:
             yield Tokens(*(part[: len(batch)] for part in padded))
 
     def _crops(self, wanted: Iterable[tuple[ImageFile, Sequence[int]]]) -> Iterator[torch.Tensor]:
-        """Threads decode each image once; its views are cut on the device."""
-        size = self.cropper.size
-        reading = {"upright": self.cropper.upright, "profiles": self.cropper.profiles}
-        decoded = prefetch(
-            lambda item: (item, load_pixels(item[0], size, **reading)),
-            wanted,
-            ahead=torch.get_num_threads(),
-        )
-        for (file, views), array in decoded:
+        """Threads decode each image once; the published crops are cut on the device."""
+        cropper = self.cropper
+        reading = {"upright": cropper.upright, "profiles": cropper.profiles, "whole": cropper.whole}
+
+        def decoded(item: tuple[ImageFile, Sequence[int]]) -> tuple[Any, np.ndarray]:
+            pixels = load_pixels(item[0], cropper.size, **reading)
+            return item, cropper.frames(pixels, item[1]) if cropper.whole else pixels
+
+        for (file, views), array in prefetch(decoded, wanted, ahead=torch.get_num_threads()):
             # Pinning each small image would cost more than the copy.
             pixels = torch.from_numpy(array).to(self.device, non_blocking=True)
-            for view in views:
-                yield self.cropper.crop(pixels, file.hash, view)
+            yield from (
+                pixels if cropper.whole else (cropper.crop(pixels, file.hash, v) for v in views)
+            )

@@ -32,4 +32,4 @@ class LiveViews:
             parts = zip(*self.frozen.encode(wanted), strict=True)
             order = upload(np.argsort(np.argsort(images, kind="stable")), self.device)
             tokens = Tokens(*(torch.cat(part)[order] for part in parts))
-            yield unpack(pack(tokens)) if self.rounded else tokens
+            yield unpack(pack(tokens))._replace(layers=tokens.layers) if self.rounded else tokens

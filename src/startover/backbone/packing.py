@@ -27,4 +27,4 @@ def unpack(packed: torch.Tensor) -> Tokens:
     width, extras = packed.shape[2], packed[:, -EXTRA_ROWS:].flatten(1)
     centre, step, cls = extras.split([2 * width, 2 * width, 4 * width], 1)
     ranges = centre.view(torch.float16), step.view(torch.float16)
-    return Tokens(packed[:, :-EXTRA_ROWS], *ranges, cls.view(torch.float32))
+    return Tokens(packed[:, :-EXTRA_ROWS], *ranges, cls.view(torch.float32), ranges[0][:, :0])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from startover.backbone.features import extract
+from startover.backbone.features import Mixing, extract
 from startover.backbone.folded import Blend, load_block
 from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.live import LiveViews
@@ -15,8 +15,9 @@ from startover.runtime.devices import choose_device
 
 
 class PortableNetwork:
-    def __init__(self, path: Path, device: str) -> None:
+    def __init__(self, path: Path, device: str, mixing: Mixing | None) -> None:
         self.about = about = read_about(path)
+        self.mixing = mixing
         cropper = Cropper(**about["cropper"], profiles=about.get("profiles", False))
         block = load_block(path)
         self.block = Blend(load_block(path, "start."), block) if about.get("blended") else block
@@ -24,4 +25,5 @@ class PortableNetwork:
 
     def __call__(self, files: list[ImageFile], views: int | None = None) -> np.ndarray:
         source = LiveViews(self.frozen, files, rounded=self.about.get("rounded", False))
-        return extract(self.block, source, averaged=views or self.about.get("averaged", 1))
+        averaged = views or self.about.get("averaged", 1)
+        return extract(self.block, source, averaged=averaged, mixing=self.mixing)

@@ -19,7 +19,7 @@ from startover.runtime.progress import log
 BANK_VERSION = 2
 # The digests of code that makes the very views of that version, as a test of known tokens shows.
 # Any other code has a bank of its own.
-SAME_VIEWS = ("b965a75dd611",)
+SAME_VIEWS = ("58104466732a",)
 # A bank of version 1 is named after a digest of the code that made it.
 EARLIER_CODES = ("3e0566f77b99",)
 SUFFIX = ".safetensors"
@@ -33,6 +33,7 @@ class Shard(NamedTuple):
     views: list[tuple[str, int]]  # (image hash, view number) of each row
     shape: tuple[int, int]  # of a packed view
     offset: int
+    layers: tuple[int, int]  # the offset of the earlier layers' summaries, and the length of one
 
 
 class Location(NamedTuple):
@@ -64,19 +65,30 @@ def view_bytes(shape: tuple[int, int]) -> int:
     return (tokens + EXTRA_ROWS) * width
 
 
-def write_shard(bank: Path, views: Sequence[tuple[str, int]], packed: np.ndarray) -> None:
+def write_shard(
+    bank: Path,
+    views: Sequence[tuple[str, int]],
+    packed: np.ndarray,
+    layers: np.ndarray | None = None,
+) -> None:
     """Rows are stored by view number, so that one view of many images is one read."""
     order = sorted(range(len(views)), key=lambda row: views[row][::-1])
     about = {"views": [views[row] for row in order], FORMAT_KEY: BANK_VERSION}
-    write_tensors(bank / f"{digest(about)}{SUFFIX}", {"packed": packed[order]}, about)
+    arrays = {"packed": packed[order]}
+    arrays |= {"layers": layers[order]} if layers is not None and layers.size else {}
+    write_tensors(bank / f"{digest(about)}{SUFFIX}", arrays, about)
 
 
 def open_shard(path: Path) -> Shard:
     views = read_about(path)["views"]  # also checks the file's length against its header
     with reading(path, KeyError), path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
-        _, rows, width = json.loads(file.read(length))["packed"]["shape"]
-    return Shard(path, views, (rows, width), 8 + length)
+        header = json.loads(file.read(length))
+        packed, layers = header["packed"], header.get("layers", {"data_offsets": [0], "shape": [0]})
+    starts = [8 + length + each["data_offsets"][0] for each in (packed, layers)]
+    return Shard(
+        path, views, tuple(packed["shape"][1:]), starts[0], (starts[1], layers["shape"][-1])
+    )
 
 
 def _whole_shards(bank: Path) -> Iterator[Shard]:
@@ -124,3 +136,8 @@ def read_rows(shard: Shard, rows: np.ndarray, buffers: Sequence[np.ndarray]) -> 
             count = os.preadv(file.fileno(), [t.data for t in targets], shard.offset + first * size)
             if count != sum(target.nbytes for target in targets):
                 raise ValueError("it ends too early")
+
+
+def layers_of(shard: Shard) -> Shard:
+    """Its summaries of earlier layers, which are in float16, as a shard of their bytes."""
+    return shard._replace(offset=shard.layers[0], shape=(1, 2 * shard.layers[1]))

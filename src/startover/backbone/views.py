@@ -1,4 +1,4 @@
-"""Views: crops of an image that depend on its content hash and the view's number alone."""
+"""Views: crops of an image that depend on its content and the view's number alone."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,12 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
+from startover.backbone.framing import STEPS, framed
 from startover.backbone.rotation import Rotation
-
-# Steps of the R2 sequence: every prefix of it covers the unit square evenly, so a bank
-# that grows stays evenly spread.
-PLASTIC_NUMBER = 1.324717957244746
-STEPS = (1 / PLASTIC_NUMBER, 1 / PLASTIC_NUMBER**2)
 
 
 class Tokens(NamedTuple):
@@ -23,12 +19,15 @@ class Tokens(NamedTuple):
     centre: torch.Tensor  # (B, D) float16
     step: torch.Tensor  # (B, D) float16
     cls: torch.Tensor  # (B, D) float32, the CLS token before that norm
+    layers: torch.Tensor  # (B, L) float16, a summary of earlier layers; L is 0 without one
 
 
-def unrounded(normed: torch.Tensor, cls: torch.Tensor) -> Tokens:
+def unrounded(
+    normed: torch.Tensor, cls: torch.Tensor, layers: torch.Tensor | None = None
+) -> Tokens:
     """(B, T, D) normalised tokens as they are."""
     zeros = torch.zeros_like(cls, dtype=torch.float16)
-    return Tokens(normed, zeros, zeros + 1, cls)
+    return Tokens(normed, zeros, zeros + 1, cls, zeros[:, :0] if layers is None else layers)
 
 
 class Request(NamedTuple):
@@ -51,12 +50,18 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Cropper:
-    """View 0 is the centre crop. The others are spread evenly, and the odd ones mirrored."""
+    """View 0 is the centre crop or the `whole` image. The odd ones are mirrored."""
 
     size: int
     flip: bool
     upright: bool
     profiles: bool = True  # whether colour profiles are applied
+    whole: bool = False
+
+    def frames(self, pixels: np.ndarray, views: Iterable[int]) -> np.ndarray:
+        """(V, size, size, 3): these views of the whole image."""
+        found = ((framed(pixels, self.size, view), self.flip and view % 2) for view in views)
+        return np.stack([each[:, ::-1] if mirrored else each for each, mirrored in found])
 
     def place(self, image: str, view: int) -> tuple[float, float, bool]:
         """How far down and across its range the crop lies, and whether it is mirrored."""

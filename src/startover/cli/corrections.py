@@ -10,11 +10,13 @@ import numpy as np
 
 from startover.curation import actions
 from startover.curation import export as exporting
+from startover.curation.boxes import crop_name
 from startover.curation.curated import Curated
 from startover.curation.names import group_of, near_miss
 from startover.curation.state import State
 from startover.datasets.log import Action, is_unnamed, unnamed
-from startover.errors import UserError, suggest
+from startover.errors import UserError, listed, suggest
+from startover.io.boxes import box_of
 from startover.io.files import file_hash
 
 AFTERWARDS = "Run again to learn from that, or take it back with `startover undo`."
@@ -123,7 +125,9 @@ def _rows(now: State, names: list[str], *, very_file: bool = False) -> list[int]
         found = [images.find(os.path.abspath(name))] if is_file else []
         found += [images.find(os.readlink(name))] if os.path.islink(name) else []
         known = [row for row in [*found, images.find(name)] if row is not None]
-        if is_file and not images.embedded:
+        if box_of(images.hashes[0]):
+            known = known or _only_box(now, name)
+        elif is_file and not images.embedded:
             copies = images.copies.get(file_hash(name), [])
             known = [row for row in known if row in copies][:1] or copies
             if very_file and known[1:]:
@@ -137,6 +141,20 @@ def _rows(now: State, names: list[str], *, very_file: bool = False) -> list[int]
             )
         rows.append(known[0])
     return rows
+
+
+def _only_box(now: State, photo: str) -> list[int]:
+    """Or the box of an exported crop, which has its number in its name."""
+    table = now.table
+    own = table["id"].str.rpartition("#")[0] == photo
+    own |= table["path"] == os.path.realpath(photo)
+    own |= table["path"] == os.path.abspath(photo)
+    own |= table["id"].map(crop_name) == Path(photo).stem
+    if own.sum() > 1:
+        raise UserError(
+            f"{photo} may mean several boxes. Name one:{listed(list(table['id'][own]))}"
+        )
+    return np.flatnonzero(own).tolist()
 
 
 def _class_name(typed: str, now: State, new: bool) -> str:

@@ -33,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument(
         "path",
         type=Path,
-        help="a folder of class folders, a table of paths and labels, or embeddings",
+        help="a folder of class folders, a table of paths and labels, boxes, or embeddings",
     )
     run.add_argument("--out", type=Path, help="where the results go (default: NAME-startover)")
     run.add_argument(
@@ -123,7 +123,7 @@ def parser() -> argparse.ArgumentParser:
     predict = command("predict", "predict.predict", "assign further images with a finished model")
     predict.add_argument("model", type=Path, help=f"a model.safetensors, or {FOLDER_HELP}")
     predict.add_argument(
-        "paths", type=Path, nargs="+", help="images or folders of them, or embeddings"
+        "paths", type=Path, nargs="+", help="images or folders of them, boxes, or embeddings"
     )
     predict.add_argument("--out", type=Path, help="a new CSV file (default: print the table)")
 

@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
+from startover.datasets.entries import EMPTY
 from startover.errors import UserError, listed
 from startover.io.tables import guarded, write_csv
-from startover.library.embedding import as_names
 from startover.library.model import load
+from startover.library.sources import as_names
 
 
 def predict(model: Path, paths: list[Path], out: Path | None) -> None:
@@ -15,8 +16,10 @@ def predict(model: Path, paths: list[Path], out: Path | None) -> None:
     if out and out.exists():
         raise UserError(f"{out} exists already. Name a new file.")
     table = load(model).predict(names).round(4)
-    if "problem" in table and (problems := (table["path"] + ": " + table["problem"]).dropna()).size:
-        print(f"{len(problems)} files cannot be read:{listed(list(problems))}", file=sys.stderr)
+    if "problem" in table:
+        unread = table[table["problem"].notna() & (table["problem"] != EMPTY)]
+        if problems := list(unread["path"] + ": " + unread["problem"]):
+            print(f"{len(problems)} files cannot be read:{listed(problems)}", file=sys.stderr)
     if out:
         write_csv(out, table)
     else:

@@ -49,6 +49,7 @@ def choose(
         chosen
         | schedule
         | {"round_epochs": max(2, epochs // 10), "block_lr": BLOCK_LR, "seeds": [0]}
+        | {"framing": "auto"}
     )
 
 

@@ -27,10 +27,11 @@ from startover.curation.folder import (
     among_images,
 )
 from startover.curation.result import count_now, what_changed
-from startover.datasets import embeddings, table, tree
+from startover.datasets import embeddings, tree
+from startover.datasets.boxes.formats import holds_boxes
 from startover.datasets.classes import Choices
 from startover.datasets.log import Action
-from startover.datasets.survey import EMBEDDINGS, load
+from startover.datasets.survey import BOXES, EMBEDDINGS, OWN_LAYOUTS, load
 from startover.errors import UserError
 from startover.io.files import atomic, read_json, write_json, writing
 from startover.io.images import keeping
@@ -80,7 +81,9 @@ def run(
         raise UserError(f"There is no folder or file {path}.")
     hiding, stem = options["hide"] is not None, path.name if path.is_dir() else path.stem
     usual = f"{stem}-{'benchmark' if hiding else 'startover'}"
-    images = _listed_images(path, RunFolder(out or Path(usual)).dataset()[1], options)
+    earlier = RunFolder(out or Path(usual)).dataset()[1]
+    options["layout"] = str(options.get("layout") or _layout(path, earlier)).lower()
+    images = _listed_images(path, earlier, options)
     folder = RunFolder(_out_folder(path, out, images, usual))
     name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
     settings = _settings(folder, path, name, len(images), changes, options)
@@ -129,17 +132,28 @@ def run(
         print(f"Next: startover review {typed}, or startover export {typed}")
 
 
+def _layout(path: Path, earlier: dict[str, Any]) -> str:
+    """A folder that has been read as classes stays so, whatever files of boxes it gains."""
+    if path.is_dir() and earlier.get("path") == str(path) and "layout" in earlier:
+        return earlier["layout"]
+    if holds_boxes(path):
+        return BOXES
+    return (
+        "folders" if path.is_dir() else EMBEDDINGS if embeddings.holds_features(path) else "table"
+    )
+
+
 def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any]) -> list[str]:
-    if path.is_dir():
-        found = tree.find_images(path)[0]
-    elif embeddings.holds_features(path):
+    if (layout := options["layout"]) == EMBEDDINGS:
         return embeddings.image_paths(path, embeddings.read_vectors(path)[0])
-    else:
+    if layout in ("table", BOXES):
         keys = ("unlabelled", "literal", "columns")
-        typed = {key: options.get(key) or earlier.get(key) for key in keys} | {"layout": "table"}
+        typed = {key: options.get(key) or earlier.get(key) for key in keys} | {"layout": layout}
         checked = check_settings({"datasets": {"photos": typed}}).datasets["photos"]
         choices = Choices(checked.unlabelled or (), checked.literal or (), checked.columns or ())
-        found = [entry.path for entry in table.read(path, choices).entries]
+        found = [entry.path for entry in OWN_LAYOUTS[layout](path, choices).entries]
+    else:
+        found = tree.find_images(path)[0]
     if not found:
         raise UserError(f"{path} holds no images.")
     return found
@@ -168,9 +182,7 @@ def _settings(
 ) -> dict[str, Any]:
     """A folder keeps its first run's choices, so that its bank stays of use."""
     settings, earlier = folder.settings(), folder.dataset()[1]
-    layout = (
-        "folders" if path.is_dir() else EMBEDDINGS if embeddings.holds_features(path) else "table"
-    )
+    layout = options["layout"]
     if not settings:
         place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
         gpu = _has_gpu(changes.get("device"))
@@ -182,6 +194,9 @@ def _settings(
             print("There is no GPU, so a lighter backbone, size and number of views are used.")
     elif earlier.get("path") != str(path) and os.path.exists(earlier.get("path", "")):
         raise UserError(f"{folder.path} has the results for {earlier['path']}. Name another --out.")
+    if "framing" not in settings | changes and layout != EMBEDDINGS:
+        settings["framing"] = "centre"
+        print("This folder keeps its centre crops. To see whole images: --config framing=whole")
     earlier.pop("hide", None)  # a later run must not go on ignoring labels unasked
     dataset = {"classes": "auto", **earlier, "layout": layout}
     dataset |= {"path": str(path), "corrections": CORRECTIONS}
@@ -234,7 +249,7 @@ def _is_first(facts: Facts) -> bool:
 
 
 def _compute(driver: Driver, facts: Facts, present: Callable[[Path], None]) -> Path:
-    """A first grouping from the centre crops alone; then the real one."""
+    """A first grouping from the first views alone; then the real one."""
     results, classes, method = Path("results", facts.name), facts.dataset.classes, facts.method
     if _is_first(facts):
         driver.make(*(f"{results}/discover_first/{name}" for name in SHOWN))

@@ -148,7 +148,7 @@ class Curated:
             with self.holding() as now:
                 seen, doubts = self._stamps, self.doubts()
             tables = {PREDICTIONS: sheets.predictions(now), CORRECTIONS: sheets.corrections(now)}
-            write_table(self.folder / "predictions.parquet", now.table[sheets.SHOWN])
+            write_table(self.folder / "predictions.parquet", now.table.filter(sheets.SHOWN))
             for (name, table), stamp in zip(tables.items(), seen[:2], strict=True):
                 if _stamp(file := self.folder / name) == stamp:  # or else it has just been saved
                     if name in doubts:

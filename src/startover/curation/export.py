@@ -4,16 +4,19 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
+from startover.curation.boxes import UNKNOWN, crop_name, write_back, write_crop
 from startover.curation.curated import Curated
 from startover.curation.folder import RunFolder, among_images
 from startover.curation.state import NO_CLUSTER
 from startover.errors import UserError
 from startover.io.files import atomic, writing
+from startover.io.images import ImageFile
 from startover.io.tables import write_embeddings
 from startover.runtime.progress import log
 
@@ -31,7 +34,8 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
     for name, doubt in curated.doubts().items():
         log.warning(f"Not every edit of {name} counts, because {doubt}.")
     found, target = now.table, (to or next(filter(_is_replaceable, usual))).resolve()
-    if among_images(target, Path(RunFolder(folder).dataset()[1]["path"]), found["path"]):
+    source, boxed = Path(RunFolder(folder).dataset()[1]["path"]), "box" in found
+    if among_images(target, source, found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
     kept = found["split"] != "excluded"
     if target.suffix == ".parquet":
@@ -53,15 +57,24 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
             shutil.rmtree(abandoned)
         earlier = [path for path in target.iterdir() if path.name != MARK]
         with tempfile.TemporaryDirectory(prefix=WORK, dir=target) as work:
-            folders = _fill(fresh := Path(work, "new"), found, copy)
+            fresh, place = Path(work, "new"), shutil.copy2 if copy else os.symlink
+            folders = _fill(fresh / "crops" if boxed else fresh, found, place)
+            if boxed:
+                names = _names(now.table, UNKNOWN, UNKNOWN).where(kept)
+                write_back(source, now.table.assign(name=names), fresh / "boxes", place)
             # The mark covers both exports for as long as a kill could leave parts of each.
-            ours = set() if copy else _contents(fresh)
+            ours = set() if copy or boxed else _contents(fresh)
             _mark(target, _contents(target) | ours)
             for path in earlier:
                 path.rename(Path(work, f"old {path.name}"))
             for path in list(fresh.iterdir()):
                 path.rename(target / path.name)
         _mark(target, ours)
+    if boxed:
+        return (
+            f"Wrote {len(found):,} boxes with their labels to {target / 'boxes'}, and their crops "
+            f"into {folders} folders in {target / 'crops'}"
+        )
     kind = "Copied" if copy else "Linked"
     return f"{kind} {len(found):,} images into {folders} folders in {target}"
 
@@ -83,24 +96,26 @@ def _mark(target: Path, contents: set[str]) -> None:
         temporary.write_text("\n".join(sorted(contents)), encoding="utf-8")
 
 
-def _fill(target: Path, found: pd.DataFrame, copy: bool) -> int:
-    target.mkdir()
-    folders: set[str] = set()
-    unnamed = ("cluster " + found["cluster"].astype("str")).mask(found["outlier"], "outliers")
-    unnamed = unnamed.mask(found["cluster"] == NO_CLUSTER, "unsorted")  # restored since the run
-    for (_, name), members in found.groupby(
-        [found["label"].isna(), found["label"].fillna(unnamed)]
-    ):
-        place = target / plain_name(name, folders)
-        place.mkdir()
+def _names(found: pd.DataFrame, outliers: str, unsorted: str) -> pd.Series:
+    """Each row's class or cluster. One that was restored since the run is `unsorted`."""
+    unnamed = ("cluster " + found["cluster"].astype("str")).mask(found["outlier"], outliers)
+    return found["label"].fillna(unnamed.mask(found["cluster"] == NO_CLUSTER, unsorted))
+
+
+def _fill(target: Path, found: pd.DataFrame, place: Callable[[str, Path], object]) -> int:
+    folders, targets = set[str](), {}
+    names = _names(found, "outliers", "unsorted")
+    for (_, name), members in found.groupby([found["label"].isna(), names]):
+        (folder := target / plain_name(name, folders)).mkdir(parents=True)
         files: set[str] = set()
-        for path in members["path"]:
+        for id_, path, image in members[["id", "path", "hash"]].to_numpy():
             if not os.path.exists(path):
                 raise UserError(f"{path} is gone. Run `startover run` again first.")
             stem, suffix = os.path.splitext(os.path.basename(path))
-            (shutil.copy2 if copy else os.symlink)(
-                path, place / plain_name(stem, files, suffix[:20])
-            )
+            stem, suffix = (crop_name(id_), ".jpg") if "box" in found else (stem, suffix[:20])
+            targets[folder / plain_name(stem, files, suffix)] = ImageFile(image, path)
+    for each, file in sorted(targets.items(), key=lambda pair: pair[1]):  # photo by photo
+        write_crop(file, each) if "box" in found else place(file.path, each)
     return len(folders)
 
 

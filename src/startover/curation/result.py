@@ -16,11 +16,12 @@ from startover.curation.folder import CORRECTIONS, RunFolder
 from startover.curation.state import NO_CLUSTER, Last, State, state
 from startover.datasets.correction_rows import actions_of, read_rows
 from startover.datasets.corrections import Images, apply
-from startover.datasets.entries import Entry
+from startover.datasets.entries import EMPTY, Entry
 from startover.datasets.log import Action, in_force
 from startover.datasets.manifest import with_flags
 from startover.datasets.survey import EMBEDDINGS, Dataset
 from startover.errors import UserError
+from startover.io.boxes import box_column
 from startover.io.files import duplicate, read_json, write_json
 from startover.io.tables import read_features, read_table, write_csv, write_table
 from startover.runs.paths import cluster_memory
@@ -147,6 +148,7 @@ class Result:
         if len(excluded):
             unjudged = {"cluster": NO_CLUSTER, "split": "unlabelled", "doubtful": False}
             table = pd.concat([table, with_flags(excluded.assign(**unjudged))], ignore_index=True)
+        table = table.assign(**box_column(table["hash"]))
         table["given"] = table["id"].map(every.set_index("id")["label"]).astype("str")
         about = {"run": f"{time.time_ns():x}", "revision": len(obeyed), "classes": classes}
         about |= {"time": obeyed[-1].time if obeyed else 0, "unused": self.memory()["unused"]}
@@ -154,7 +156,10 @@ class Result:
         if before:
             table["change"] = _changes(before, state(last, before.log))
         duplicate(result / "embeddings.parquet", self._features)
-        write_csv(self.folder / "unreadable.csv", read_table(result.parent / "unreadable.parquet"))
+        skipped = read_table(result.parent / "unreadable.parquet")
+        write_csv(self.folder / "unreadable.csv", skipped[skipped["cause"] != EMPTY])
+        if "box" in table:
+            write_csv(self.folder / "empty.csv", skipped.loc[skipped["cause"] == EMPTY, ["path"]])
         for name in "report.html", "model.safetensors":
             if (result / name).exists():
                 duplicate(result / name, self.folder / name)

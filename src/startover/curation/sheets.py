@@ -20,8 +20,8 @@ from startover.datasets.log import KEPT, SINGLE, Action, Item, in_force, is_unna
 from startover.datasets.manifest import FLAGS
 from startover.errors import UserError
 
-SHOWN = ["id", "path", "cluster", "label", "confidence", "split", "doubtful", "source", *FLAGS]
-SHOWN += ["change"]
+SHOWN = ["id", "path", "box", "cluster", "label", "confidence", "split", "doubtful", "source"]
+SHOWN += [*FLAGS, "change"]
 PREDICTED = sheet.Columns((("id",), ("label",), ("confidence",)), ("check",))
 CORRECTED = ["path", "label", "source", "content", "action", "check"]
 CHECK = re.compile(r"[pc](\d+)x([0-9a-f]{4})-([0-9a-f]{8})-([0-9a-f]{8})")
@@ -49,7 +49,7 @@ def _checks(file: str, state: State, paths: Iterable[str], labels: Iterable[str]
 
 
 def predictions(state: State) -> pd.DataFrame:
-    table = state.table[SHOWN].round(4)
+    table = state.table.filter(SHOWN).round(4)
     return table.assign(
         check=_checks("p", state, table["id"].tolist(), table["label"].fillna("").tolist())
     )

@@ -1,9 +1,13 @@
 """What every layout's reader returns."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from startover.io.boxes import Box
+
 Split = Literal["labelled", "unlabelled", "validation", "test"]
+EMPTY = "empty: it has no box"  # the cause for leaving a photo out
 
 
 class Entry(NamedTuple):
@@ -33,3 +37,4 @@ class Listing(NamedTuple):
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # on names that are not taken as they are spelt
     tests: tuple[Entry, ...] = ()  # the test split, which only evaluation looks at
+    boxes: Mapping[str, Box] = {}  # by id, if the entries are boxes

@@ -7,6 +7,7 @@ import pandas as pd
 
 from startover.datasets.log import is_unnamed
 from startover.datasets.survey import Dataset
+from startover.io.boxes import box_column
 from startover.io.tables import read_table
 
 HELD_OUT_ONE_IN = 5
@@ -17,6 +18,7 @@ def build_manifest(dataset: Dataset) -> pd.DataFrame:
     rows = [(entry.id, entry.path, entry.split, entry.label) for entry in dataset.entries]
     manifest = pd.DataFrame(rows, columns=["id", "path", "split", "label"])
     manifest["hash"] = dataset.hashes
+    manifest = manifest.assign(**box_column(manifest["hash"]))
     labelled = manifest[manifest["split"] == "labelled"]
     old = pd.Index(sorted(set(labelled["label"])))
     manifest["class_index"] = old.get_indexer(pd.Index(manifest["label"]))

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -38,7 +39,9 @@ class Finder:
     """Finds an image by its id, or by a path that is absolute or starts at `folder`."""
 
     def __init__(self, entries: Sequence[Entry], folder: Path) -> None:
-        names = {name: row for row, entry in enumerate(entries) for name in (entry.id, entry.path)}
+        shared = Counter(entry.path for entry in entries)  # a photo of several boxes names none
+        names = {entry.path: row for row, entry in enumerate(entries) if shared[entry.path] == 1}
+        names |= {entry.id: row for row, entry in enumerate(entries)}
         self.rows = {composed(name): row for name, row in names.items()} | names
         self.folder = folder
 

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from startover.datasets.entries import Skipped
 from startover.datasets.hashes import hash_files
 from startover.errors import UserError
+from startover.io.boxes import Box, with_box
 from startover.io.files import read_json, write_json
 from startover.io.images import ImageFile, check_header, reduced
 from startover.runtime.progress import Progress
@@ -16,16 +18,29 @@ CHECKED_SIZE = 32
 LONG_FILE_BYTES = 2**25
 
 
+class Source(NamedTuple):
+    """Of an image: a file, or a box in it."""
+
+    path: str
+    box: Box | None = None
+
+
 def sift(
-    paths: Sequence[str], hash_cache: Path, readable_cache: Path, source: str
-) -> tuple[dict[str, str], list[Skipped]]:
+    sources: Sequence[Source], hash_cache: Path, readable_cache: Path, origin: str
+) -> tuple[dict[Source, str], list[Skipped]]:
     """The hash of each readable image, and the other files with the cause."""
+    paths = list(dict.fromkeys(source.path for source in sources))
     refused = too_much_to_read(paths)
     paths = [path for path in paths if path not in refused]
-    files = list(map(ImageFile, hash_files(paths, hash_cache, source), paths))
-    causes = unreadable(files, readable_cache)
-    refused |= {file.path: causes[file.hash] for file in files if file.hash in causes}
-    hashes = {file.path: file.hash for file in files if file.hash not in causes}
+    photos = dict(zip(paths, hash_files(paths, hash_cache, origin), strict=True))
+    files = {
+        source: ImageFile(with_box(photos[source.path], source.box), source.path)
+        for source in sources
+        if source.path in photos
+    }
+    causes = unreadable(files.values(), readable_cache)
+    refused |= {file.path: causes[file.hash] for file in files.values() if file.hash in causes}
+    hashes = {source: file.hash for source, file in files.items() if file.hash not in causes}
     return hashes, list(map(Skipped._make, refused.items()))
 
 

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from startover.datasets import digits, embeddings, relabel, table, tree
 from startover.datasets.benchmarks.catalogue import BENCHMARKS, shortfall
+from startover.datasets.boxes import listing
 from startover.datasets.classes import Choices
 from startover.datasets.correction_rows import read_actions
 from startover.datasets.corrections import Images, apply, corrected
 from startover.datasets.entries import Entry, Listing, Sizes, Skipped
 from startover.datasets.hashes import hash_files
 from startover.datasets.log import BY_CLUSTER, CHECKED, KEPT
-from startover.datasets.readable import sift
+from startover.datasets.readable import Source, sift
 from startover.errors import UserError, listed
 from startover.io.files import digest
 
@@ -24,8 +25,8 @@ READERS: dict[str, Callable[[Path], Listing]] = {
     "digits": digits.read,
 }
 LARGE_IMAGES = 20_000  # with fewer, one core does any step but the network's in seconds
-OWN_LAYOUTS = {"table": table.read, "folders": tree.read}  # of users' own photos
-EMBEDDINGS = "embeddings"
+EMBEDDINGS, BOXES = "embeddings", "boxes"
+OWN_LAYOUTS = {"table": table.read, "folders": tree.read, BOXES: listing.read}  # of users' photos
 USERS_LAYOUTS = (*OWN_LAYOUTS, EMBEDDINGS)
 FROM_CLUSTERS = (BY_CLUSTER, CHECKED, KEPT)  # such labels repeat what the model had grouped
 PARTS = ("images", "tests", "paths", "labels", "truth", "skipped")
@@ -150,16 +151,17 @@ def _images(
     files, known = list(paths.values()), Path(cache, f"{digest(path)}.json")
     if not own:  # a benchmark must be whole, but users' folders hold all sorts
         return found, dict(zip(paths, hash_files(files, known, path), strict=True))
-    hashes, others = sift(files, known, readable_cache(cache, path), path)
+    sources = {id_: Source(file, found.boxes.get(id_)) for id_, file in paths.items()}
+    hashes, others = sift(list(sources.values()), known, readable_cache(cache, path), path)
     entries, tests = (
-        [e for e in each if e.path in hashes] for each in (found.entries, found.tests)
+        [e for e in each if sources[e.id] in hashes] for each in (found.entries, found.tests)
     )
     found = found._replace(entries=entries, tests=tuple(tests), skipped=(*found.skipped, *others))
     if not entries:
         raise UserError(
             f"{path} has no readable image.{listed(list(map(': '.join, found.skipped)))}"
         )
-    return found, {id_: hashes[file] for id_, file in paths.items() if file in hashes}
+    return found, {id_: hashes[source] for id_, source in sources.items() if source in hashes}
 
 
 def _contradictions(entries: list[Entry], hashes: list[str]) -> Iterator[str]:
@@ -177,6 +179,10 @@ def looks_large(layout: str, path: str | None) -> bool:
     if layout not in OWN_LAYOUTS or not path:
         return layout in BENCHMARKS and BENCHMARKS[layout].sizes.training >= LARGE_IMAGES
     path = os.path.expanduser(path)
+    if layout == BOXES and os.path.isfile(path):
+        if path.lower().endswith(".json"):
+            return os.path.getsize(path) > LARGE_IMAGES * 150
+        path = os.path.dirname(os.path.abspath(path))
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as lines:
             return any(islice(lines, LARGE_IMAGES, None))

@@ -1,4 +1,4 @@
-"""What the labels alone say, for features whose neighbours follow something other than class."""
+"""What the labels alone say: of the images' classes, and of how good some features are."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from startover.clustering.arrays import membership
 from startover.discover.settling import softmax
 
 CHANCE_FLOOR = 0.05  # so that a wrong label costs little
+PLAIN_ERRORS = 2  # standard errors, beyond which a gain is no chance
 
 
 def taught(points: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -25,3 +26,17 @@ def label_fit(logits: np.ndarray, labels: np.ndarray) -> float:
     known = np.flatnonzero(labels >= 0)
     chances = softmax(logits[known] / 2)[np.arange(len(known)), labels[known]]
     return float(np.log(chances + CHANCE_FLOOR).sum())
+
+
+def left_out_errors(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each labelled row's squared error under a ridge regression on all the others."""
+    rows, targets = np.c_[points, np.ones(len(points))], np.eye(labels.max() + 1)[labels]
+    inverse = np.linalg.solve(rows.T @ rows + np.eye(rows.shape[1]), rows.T)
+    leverage = np.einsum("nd,dn->n", rows, inverse)
+    return np.square(rows @ (inverse @ targets) - targets).sum(axis=1) / (1 - leverage) ** 2
+
+
+def plain_gain(before: np.ndarray, after: np.ndarray) -> float:
+    """By how much the same rows' errors have fallen, less what chance could account for."""
+    gains = before - after
+    return float(gains.mean() - PLAIN_ERRORS * gains.std() / np.sqrt(len(gains)))

@@ -15,7 +15,7 @@ from typing import Any
 from startover.errors import UserError
 
 FORMAT_VERSION = 1
-PORTABLE_VERSION = 5  # of the file that `pack` writes
+PORTABLE_VERSION = 6  # of the file that `pack` writes
 FORMAT_KEY = "startover_format"
 CHECKPOINT = "checkpoint.safetensors"  # in the folder of a training that has not ended
 WEIGHTS = ".safetensors"

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from PIL import Image
 
 from startover.errors import UserError
 from startover.io import shown
+from startover.io.boxes import box_of, photo_of
 from startover.io.files import file_hash
 
-MAX_ASPECT = 8  # of a longer strip only the middle is used
+MAX_ASPECT = 8  # of a longer strip only the middle is used, or the whole of it is squeezed
 CROP_SHARE = 0.875
 # Megapixels. libvips and libjpeg shrink an image as they read it; the other readers hold it whole.
 LIMITS = {"JPEG": 300, "MPO": 300, "PNG": 300, "TIFF": 300, "HEIF": 210}
@@ -24,18 +25,26 @@ PROGRESSIVE_LIMIT, USUAL_LIMIT = 210, 105
 ALONE_PIXELS = 16e6  # threads read only one larger image at a time
 KEEPING = "STARTOVER_KEEPING"  # a crop's size and a folder, as `keeping` sets them
 KEPT_FROM_PIXELS = 500_000  # a smaller image is decoded in a millisecond or two
+BOXED_SIDE = 2048  # that a photo keeps at least when boxes are cut from it
 
-_one_large_image = threading.Lock()
+_finding_slot, _one_large_image = threading.Lock(), threading.Lock()
 
 
 class ImageFile(NamedTuple):
     hash: str  # empty where the content is not known
     path: str
 
+    @property
+    def photo(self) -> "ImageFile":
+        """The whole file, if this is a box in it."""
+        return ImageFile(photo_of(self.hash), self.path)
+
 
 def files_of(rows: Any, root: str) -> list[ImageFile]:
-    """The files of a table's rows, whose ids are paths that start at `root`."""
-    paths = (os.path.normpath(os.path.join(root, id_)) for id_ in rows["id"])
+    """The files of a table's rows, whose ids are paths from `root`, and a box's number."""
+    pairs = zip(rows["id"], rows["hash"], strict=True)
+    names = (id_ if image == photo_of(image) else id_.rpartition("#")[0] for id_, image in pairs)
+    paths = (os.path.normpath(os.path.join(root, name)) for name in names)
     return list(map(ImageFile, rows["hash"], paths))
 
 
@@ -83,6 +92,13 @@ def check_header(path: str) -> None:
         pass
 
 
+def stored_shape(path: str) -> tuple[tuple[int, int], Any]:
+    """The size before the image is turned upright, and EXIF's orientation."""
+    with _opened(path) as image:
+        size = shown.header(path, image)[1]
+        return size if all(size) else shown.raw_size(path), shown.orientation(image)
+
+
 def is_plain(path: str) -> bool:
     """Whether the file's stored colours are those that a viewer shows."""
     with _opened(path) as image:
@@ -95,8 +111,15 @@ def decode(
     """The image in RGB. With `upright` as viewers show it, and otherwise as Pillow converts it.
 
     With `least`, a large image may come out smaller, with sides of at least that length. Without
-    `profiles`, a colour profile is ignored.
+    `profiles`, a colour profile is ignored. Of a box, the image is the square around it.
     """
+    if box := box_of(file.hash):
+        with _finding_slot:
+            lock, slot = _slot(file.photo, profiles)
+        with lock:
+            if not slot:
+                slot.append(decode(file.photo, upright=True, least=BOXED_SIDE, profiles=profiles))
+        return slot[0].crop(box.square(slot[0].size))
     with _opened(file.path) as opened:
         if opened and not upright:
             image = opened.convert("RGB")
@@ -105,6 +128,12 @@ def decode(
         if file.hash and file_hash(file.path) != file.hash:
             raise ValueError("changed while the workflow was running; run it again")
     return image
+
+
+@lru_cache(maxsize=4)
+def _slot(photo: ImageFile, profiles: bool) -> tuple[Any, list[Image.Image]]:
+    """The boxes of a photo come one after another, and share its pixels."""
+    return threading.Lock(), []
 
 
 @contextmanager
@@ -126,10 +155,12 @@ def _kept_file(file: ImageFile, size: int) -> Path | None:
     place = kept_in()
     if not (place and place[0] == size and file.hash):
         return None
-    if (kept := place[1] / f"{file.hash}-{size}.npy").exists():
+    if (kept := place[1] / f"{file.hash}-{size}.npy").exists() or box_of(file.hash):
         return kept
     with _opened(file.path) as image:
-        return kept if not image or image.width * image.height > KEPT_FROM_PIXELS else None
+        short, long = sorted(image.size) if image else (1, 1)
+        large = not image or short * long > KEPT_FROM_PIXELS
+        return kept if large and long <= MAX_ASPECT * short else None
 
 
 def reduced(file: ImageFile, least: int, *, upright: bool) -> Image.Image:
@@ -140,21 +171,25 @@ def reduced(file: ImageFile, least: int, *, upright: bool) -> Image.Image:
     return decode(file, upright=upright, least=least)
 
 
-def load_pixels(file: ImageFile, size: int, *, upright: bool, profiles: bool = True) -> np.ndarray:
+def load_pixels(
+    file: ImageFile, size: int, *, upright: bool, profiles: bool = True, whole: bool = False
+) -> np.ndarray:
     """(H, W, 3) uint8 pixels whose shorter side is a seventh longer than a crop of `size`."""
     kept = _kept_file(file, size) if upright and profiles else None
     if not kept:
-        return _resized(file, size, upright=upright, profiles=profiles)
+        return _resized(file, size, upright=upright, profiles=profiles, whole=whole)
     with suppress(OSError, ValueError, EOFError):
         return np.load(kept)
-    pixels = _resized(file, size, upright=True, profiles=True)
+    pixels = _resized(file, size, upright=True, profiles=True, whole=whole)
     with suppress(OSError):  # a file that is cut short is refused above, and made again
         kept.parent.mkdir(parents=True, exist_ok=True)
         np.save(kept, pixels)
     return pixels
 
 
-def _resized(file: ImageFile, size: int, *, upright: bool, profiles: bool) -> np.ndarray:
+def _resized(
+    file: ImageFile, size: int, *, upright: bool, profiles: bool, whole: bool
+) -> np.ndarray:
     target = int(size / CROP_SHARE)
     image = decode(file, upright=upright, least=target, profiles=profiles)
     shorter = min(image.size)
@@ -163,6 +198,6 @@ def _resized(file: ImageFile, size: int, *, upright: bool, profiles: bool) -> np
     resized = image.resize(
         (target * width // shorter, target * height // shorter),
         Image.Resampling.BICUBIC,
-        box=(left, top, left + width, top + height),
+        box=None if whole else (left, top, left + width, top + height),
     )
     return np.array(resized)

@@ -75,7 +75,7 @@ def as_shown(
         pixels = Image.alpha_composite(white, pixels.convert("RGBA"))
     if transform:
         pixels = transform.apply(pixels.convert(transform.input_mode))
-    turn = TURNS.get(_orientation(image))
+    turn = TURNS.get(orientation(image))
     return pixels.convert("RGB") if turn is None else pixels.convert("RGB").transpose(turn)
 
 
@@ -99,13 +99,22 @@ def _loaded(path: str, image: Image.Image) -> Image.Image | None:
     return image
 
 
-def _orientation(image: Image.Image | None) -> Any:
+def orientation(image: Image.Image | None) -> Any:
     """A TIFF is turned as it is read. A viewer ignores metadata that it cannot read."""
     with suppress(Exception):
         if image and image.format != "TIFF":
             # A PNG's own method would read all its pixels, to look for metadata behind them.
             return Image.Image.getexif(image).get(ORIENTATION)
     return None
+
+
+def raw_size(path: str) -> tuple[int, int]:
+    """In full, and upright."""
+    import rawpy
+
+    with rawpy.imread(path) as raw:
+        size = raw.sizes.width, raw.sizes.height
+        return size[::-1] if raw.sizes.flip in (5, 6) else size
 
 
 def _developed(path: str) -> Image.Image:

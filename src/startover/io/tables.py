@@ -32,7 +32,7 @@ def write_features(
 def write_embeddings(path: Path, rows: pd.DataFrame, features: np.ndarray) -> None:
     """As the layout `embeddings` reads them. Only a label that was given counts."""
     label = rows["label"].where(rows["split"] == "labelled")
-    write_features(path, rows["id"].tolist(), features, label=label, path=rows["path"])
+    write_features(path, rows["id"].tolist(), features, label=label, **rows.filter(["path", "box"]))
 
 
 def read_features(path: Path, ids: Sequence[str]) -> np.ndarray:

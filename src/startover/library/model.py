@@ -13,12 +13,15 @@ from startover.curation.state import State
 from startover.datasets.embeddings import holds_features, read_vectors, vector_hashes
 from startover.discover.card import read_card
 from startover.discover.classifier import PREFIX, Verdict, from_tensors
+from startover.discover.mixture import read_mixture
 from startover.discover.whitening import Whitening
 from startover.errors import UserError, listed
+from startover.io.boxes import box_of
 from startover.io.files import FORMAT_KEY, PORTABLE_VERSION
 from startover.io.tensors import from_text, read_about, read_tensors
-from startover.library.embedding import as_names, checked, opening
+from startover.library.embedding import checked
 from startover.library.inputs import as_array, unit_features
+from startover.library.sources import as_names, opening, sources_of
 from startover.tuning import PAPER
 
 
@@ -53,24 +56,28 @@ class Model:
         if "name" in self.about:  # a model of embeddings needs no torch
             from startover.backbone.portable import PortableNetwork
 
-            self._features = PortableNetwork(path, device)
+            self._features = PortableNetwork(path, device, read_mixture(path))
 
     def predict(self, paths: Any) -> pd.DataFrame:
         """`path`, `cluster`, `label`, `confidence`, `outlier` and `problem` of each image.
 
-        `paths` are images or folders of them. A model made from embeddings takes features, or
-        parquet files of them, and gives each one's `id`.
+        `paths` are images or folders of them, or boxes as `embed` takes them, which adds `box`. A
+        model made from embeddings takes features, or parquet files of them, and gives each `id`.
         """
         if "name" not in self.about:
             return self._predict_features(paths)
-        names = as_names(paths)
-        with opening(names, self.about["cropper"]["size"]) as (files, skipped):
+        names = [] if isinstance(paths, pd.DataFrame) else as_names(paths)
+        sources, skipped = sources_of(names or paths)
+        with opening(sources, self.about["cropper"]["size"]) as (files, others):
+            skipped += others
             if not files:
                 raise UserError(
                     f"There is no readable image.{listed(list(map(': '.join, skipped)))}"
                 )
             table = self._table(self._features(files), [(file.hash, file.path) for file in files])
         table.insert(0, "path", [file.path for file in files])
+        if any(boxes := [box_of(file.hash) for file in files]):
+            table.insert(1, "box", pd.Series([box and str(box) for box in boxes], dtype="str"))
         table = pd.concat([table, pd.DataFrame(skipped, columns=["path", "problem"], dtype="str")])
         places = {name: place for place, name in enumerate(names)}
         if len(places) == len(names) == len(table) and places.keys() == set(table["path"]):

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from startover.errors import UserError
 from startover.io.images import ImageFile, kept_in, reduced
 
-PIXELS = 128
+PIXELS, GROUND = 128, "#888"
 LETTERS = 14  # in a line of a tile that has no picture
 
 
@@ -44,7 +44,7 @@ def _picture(file: ImageFile, upright: bool) -> bytes:
         ):
             return content
     image = reduced(file, PIXELS, upright=upright)
-    small = ImageOps.fit(image, (PIXELS, PIXELS), Image.Resampling.BILINEAR)
+    small = ImageOps.pad(image, (PIXELS, PIXELS), Image.Resampling.BILINEAR, GROUND)
     small.save(written := io.BytesIO(), "WEBP", quality=60, method=0)
     with suppress(OSError):
         if kept:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 from flask import Flask, Response, abort, request, send_file
-from PIL import Image
+from PIL import Image, ImageDraw
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from startover.curation import sheets
@@ -20,6 +20,7 @@ from startover.curation.following import proposed_split
 from startover.curation.result import count_now
 from startover.discover.card import read_card
 from startover.errors import UserError
+from startover.io.boxes import box_of
 from startover.io.images import ImageFile, decode
 from startover.io.tables import csv_bytes
 from startover.report import page
@@ -163,7 +164,13 @@ def _view(session: Session, generation: str, rows: list[int] | None = None) -> V
 
 
 def _large(file: ImageFile) -> tuple[bytes, str]:
-    image = decode(file, upright=True, least=LARGE_PIXELS * 3 // 4)
+    """A box is shown in its photo, in a frame that stands out from dark and from light."""
+    image = decode(file.photo, upright=True, least=LARGE_PIXELS * 3 // 4)
     image.thumbnail((LARGE_PIXELS, LARGE_PIXELS), Image.Resampling.BILINEAR)
+    if box := box_of(file.hash):
+        width, corners = max(1, max(image.size) // 300), np.array(box.corners(image.size))
+        for colour, margin in ("black", 2 * width), ("yellow", width):
+            frame = corners + margin * np.array([-1, -1, 1, 1])
+            ImageDraw.Draw(image).rectangle(frame.tolist(), outline=colour, width=width)
     image.save(content := io.BytesIO(), "JPEG", quality=88)
     return content.getvalue(), "image/jpeg"

@@ -9,7 +9,7 @@ from startover.runs.settings import NOT_DECISIVE, DatasetSettings, Settings
 from startover.tuning import USED
 
 DATA = ("hide", "long_tail", "split_seed")
-CROPS = ("backbone", "weights", "image_size", "int8", "flip")
+CROPS = ("backbone", "weights", "image_size", "int8", "framing", "flip")
 VIEWS = (*DATA, *CROPS, "views")
 TRAINING = (*VIEWS, "window_gb", "block_lr", "processes", "precision")
 ROUNDS = (
@@ -31,6 +31,7 @@ UNSTATED: dict[str, Any] = dict.fromkeys(("gamma", *DATA, *CROPS))
 UNSTATED |= {name: field.default for name, field in _FIELDS.items() if name not in NOT_DECISIVE}
 UNSTATED |= {
     "flip": True,
+    "framing": "centre",
     "entropy_weight": 1.0,
     "processes": 1,
     "split_seed": 0,
@@ -83,7 +84,9 @@ def deciding(plain: str, values: Mapping[str, Any], own: Collection[str]) -> lis
         names = (*CROPS, "views") if rest[0].startswith("other") else CROPS
     elif head == "pretrained":
         searched = (*pretrained, *counted, "neighbours")
-        names = {"averaged": VIEWS, "search.json": searched}.get(rest[0], pretrained)
+        names = {"averaged": VIEWS, "mixed": VIEWS, "search.json": searched}.get(
+            rest[0], pretrained
+        )
     elif rest[0] == "all-seeds":
         run = deciding(f"{head}/seed-0/predictions.parquet", values, own)
         names = (*run, *pretrained, "seeds")

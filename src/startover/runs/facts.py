@@ -12,7 +12,7 @@ from startover.backbone.shards import bank_name, present_version
 from startover.backbone.spec import LIGHT, Backbone, Traits
 from startover.clustering.neighbour_count import usual_neighbours
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
-from startover.datasets.survey import EMBEDDINGS, USERS_LAYOUTS, Survey
+from startover.datasets.survey import EMBEDDINGS, OWN_LAYOUTS, USERS_LAYOUTS, Survey
 from startover.errors import UserError
 from startover.runs.axes import AXES, UNSTATED
 from startover.runs.paths import BANKS, CACHE, RESULTS, absolute, backbone_folder, cluster_memory
@@ -55,7 +55,11 @@ def backbone_of(settings: Settings) -> Backbone:
 def cropper_of(settings: Settings, dataset: DatasetSettings) -> dict[str, Any]:
     flip = dataset.layout != "digits" if dataset.flip is None else dataset.flip
     # The published benchmarks ignore EXIF rotation.
-    return {"size": settings.image_size, "flip": flip, "upright": dataset.layout in USERS_LAYOUTS}
+    found = {"size": settings.image_size, "flip": flip, "upright": dataset.layout in USERS_LAYOUTS}
+    whole = (
+        dataset.layout in OWN_LAYOUTS if settings.framing == "auto" else settings.framing == "whole"
+    )
+    return found | ({"whole": True} if whole else {})
 
 
 @dataclass(frozen=True)
@@ -207,6 +211,15 @@ class Facts:
     @property
     def flip(self) -> bool:
         return self.cropper["flip"]
+
+    @property
+    def framing(self) -> str:
+        return "whole" if "whole" in self.cropper else "centre"
+
+    @property
+    def layered(self) -> bool:
+        """Whether its views come with summaries of earlier layers."""
+        return self.framing == "whole" and self.traits.foldable
 
     @property
     def banked(self) -> bool:

@@ -73,7 +73,7 @@ def _stored(facts: Facts, record: Record, file: Path) -> str:
 
 def _axes(facts: Facts, record: Record) -> dict[str, Any]:
     """The configured ones stand in for those that no record names."""
-    axes = dict(facts.axes)
+    axes = facts.axes | {"framing": "centre"}
     for each in [*records.history(map(Path, record["inputs"])), record]:
         used = each["settings"] | each["settings"].get("tuning", {})
         used |= {"flip": used["cropper"]["flip"]} if "cropper" in used else {}

@@ -11,6 +11,7 @@ from startover.backbone.spec import Backbone, Traits
 from startover.datasets import assignments
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.classes import overview
+from startover.datasets.entries import EMPTY
 from startover.datasets.log import is_unnamed
 from startover.datasets.survey import (
     EMBEDDINGS,
@@ -187,7 +188,9 @@ class Project:
 
 
 def _introduce(name: str, dataset: Dataset, *, own: bool) -> None:
-    if skipped := list(map(": ".join, dataset.skipped)):
+    if empty := sum(each.cause == EMPTY for each in dataset.skipped):
+        log.log(NEWS, f"Photos of '{name}' that have no box, and are listed as empty: {empty:,}")
+    if skipped := [": ".join(each) for each in dataset.skipped if each.cause != EMPTY]:
         log.warning(f"Files of '{name}' that are left out:{listed(skipped)}")
     if dataset.notes:
         log.warning(f"About the classes of '{name}':{listed(dataset.notes)}")

@@ -18,7 +18,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Temperature = Annotated[float, Field(ge=0.001, description="a number of at least 0.001")]
 Weight = Annotated[float, Field(ge=0, description="a number of at least 0")]
 Views = Annotated[int, Field(ge=1, le=1024)] | Literal["live"]
-LAYOUTS = ("table", "folders", "embeddings", "digits", *BENCHMARKS)
+LAYOUTS = ("table", "folders", "boxes", "embeddings", "digits", *BENCHMARKS)
 PAPER_SETTINGS = {"block_lr", "gamma", "rounds", "strategy", "round_loss"}  # not `discover`'s
 PAPER_SETTINGS |= {"precision", "baseline_epochs", "round_epochs", "retrain_epochs"}
 PAPER_SETTINGS |= set(Tuning._fields)
@@ -141,9 +141,14 @@ class Settings(_Section):
         ge=16,
         le=2048,
     )
+    framing: Literal["auto", "whole", "centre"] = setting(
+        "auto",
+        "whole images, or the published centre crops; auto: whole for your own",
+        "auto, whole or centre",
+    )
     views: Views = setting(
         8,
-        "stored crops of each image, the centre crop included; or live",
+        "stored crops of each image, the first included; or live",
         "a whole number from 1 to 1024, or live",
     )
     bank_dir: str | None = setting(

@@ -14,6 +14,7 @@ from startover.datasets.manifest import training_rows, with_selection
 from startover.discover.card import read_card
 from startover.discover.checking import Check
 from startover.discover.grouping import Earlier
+from startover.discover.mixture import read_mixture
 from startover.discover.rounds import schedule, share_of, surest
 from startover.io.tables import read_features, read_table, write_features, write_table
 from startover.io.tensors import read_about
@@ -30,6 +31,7 @@ def run(
     start: Path,
     features: Path,
     predictions: Path,
+    mixture: Path | None = None,
     source: dict[str, Any],
     device: str,
     classes: int,
@@ -49,14 +51,17 @@ def run(
     taught = with_selection(rows, selection).loc[order][usable[order]].query("class_index >= 0")
     taught["class_index"] = pd.factorize(taught["class_index"])[0]
     untrained = read_features(features, rows["id"].tolist())
-    pretrained = untrained[rows.index.get_indexer(taught.index)]
+    pretrained = untrained[rows.index.get_indexer(taught.index), : load_block(start).width]
     centred = pretrained - pretrained.mean(axis=0)
     prototypes = unit(class_means(centred, taught["class_index"].to_numpy(), classes))
     recipe = Recipe("adapter", {}, classes, *schedule(steps_per_epoch(len(taught))), [seed, round])
     Training(out, start, taught, source, recipe, prototypes=prototypes).run(device)
     blend = Blend(load_block(start), load_block(out / MODEL))
     found = extract(
-        blend, open_once(source, rows, choose_device(device), averaged), averaged=averaged
+        blend,
+        open_once(source, rows, choose_device(device), averaged),
+        averaged=averaged,
+        mixing=read_mixture(mixture),
     )
     write_features(out / "features.parquet", rows["id"].tolist(), found)
     before = predictions.with_name("classifier.safetensors")

@@ -1,4 +1,4 @@
-"""Sort the test split with a seed's final model, from each image's centre crop."""
+"""Sort the test split with a seed's final model, from each image's first view."""
 
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from startover.clustering.arrays import class_means, nearest
 from startover.clustering.prototypes import classify
 from startover.discover.classifier import PREFIX, from_tensors
+from startover.discover.mixture import read_mixture
 from startover.io.tables import read_features, read_table, write_table
 from startover.io.tensors import read_tensors
 from startover.stages.embeddings import own_features
@@ -23,6 +24,7 @@ def run(
     model: Path | None = None,
     start: Path | None = None,
     classifier: Path | None = None,
+    mixture: Path | None = None,
     location: dict[str, Any],
     source: dict[str, Any],
     device: str = "cpu",
@@ -33,7 +35,9 @@ def run(
     """
     rows = read_table(images)
     tested = (
-        _features(rows, model, start, source, device) if model else own_features(rows, location)
+        _features(rows, model, start, mixture, source, device)
+        if model
+        else own_features(rows, location)
     )
     if classifier:
         clusters = from_tensors(read_tensors(classifier, PREFIX))(tested).clusters
@@ -50,7 +54,12 @@ def run(
 
 
 def _features(
-    rows: pd.DataFrame, model: Path, start: Path | None, source: dict[str, Any], device: str
+    rows: pd.DataFrame,
+    model: Path,
+    start: Path | None,
+    mixture: Path | None,
+    source: dict[str, Any],
+    device: str,
 ) -> np.ndarray:
     # Imported here, so that a dataset of embeddings needs no torch.
     from startover.backbone.features import extract
@@ -59,4 +68,5 @@ def _features(
     from startover.runtime.devices import choose_device
 
     block = Blend(load_block(start), load_block(model)) if start else load_block(model)
-    return extract(block, open_once(source, rows, choose_device(device), 1))
+    views = open_once(source, rows, choose_device(device), 1)
+    return extract(block, views, mixing=read_mixture(mixture))

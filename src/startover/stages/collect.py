@@ -12,9 +12,10 @@ from startover.runs.records import history
 
 def run(*, out: Path, manifest: Path, predictions: list[Path], seeds: list[int]) -> None:
     rows = training_rows(manifest)
-    table = stack_tables(predictions, "seed", seeds).merge(rows[["id", "path"]], how="left")
+    places = rows.filter(["id", "path", "box"])
+    table = stack_tables(predictions, "seed", seeds).merge(places, how="left")
     table["label"] = table["cluster"].map(class_names(rows))
-    columns = ["seed", "id", "path", "cluster", "label", "confidence"]
+    columns = ["seed", *places, "cluster", "label", "confidence"]
     if "outlier" in table:
         table["label"], columns = table["label"].where(~table["outlier"]), columns + FLAGS
     write_table(out / "predictions.parquet", table[columns])

@@ -17,6 +17,7 @@ def run(
     model: Path | None = None,
     start: Path | None = None,
     classifier: Path | None = None,
+    mixture: Path | None = None,
     numbers: Path | None = None,
     cropper: dict[str, Any],
     averaged: int = 1,
@@ -35,6 +36,7 @@ def run(
         arrays = unfolded(read_tensors(model, "block.weights."), arrays)
     arrays |= _block(start, "start.") if start else {}
     arrays |= read_tensors(classifier) if classifier else {}
+    arrays |= read_tensors(mixture) if mixture else {}
     if model and student_temperature:
         about["prototypes"] = as_text(read_tensors(model, "prototypes")[""])
     about |= {"cropper": cropper, "averaged": averaged, "rounded": banked, "profiles": True}

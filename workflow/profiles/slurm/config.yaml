@@ -16,6 +16,7 @@ set-resources:
   baseline: *gpu_jobs
   classify_job: *gpu_jobs
   features_job: *gpu_jobs
+  mix_job: *gpu_jobs
   pretrained_job: *gpu_jobs
   retrain: *gpu_jobs
   round: *gpu_jobs

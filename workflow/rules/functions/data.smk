@@ -91,6 +91,17 @@ def views_averaged(wildcards):
     return dataset(wildcards).averaged if wildcards.averaged else 1
 
 
+def averaged_features(wildcards):
+    kind = "mixed" if dataset(wildcards).layered else "averaged"
+    return path(f"{STORE}/pretrained/{kind}/features.parquet", wildcards)
+
+
+def mixture(wildcards):
+    """That of `discover`'s features, if they have one."""
+    mixed = dataset(wildcards).layered and wildcards.get("method", "discover") == "discover"
+    return [path(rules.mix.output.mixture, wildcards)] if mixed else []
+
+
 def estimate(wildcards):
     """With `classes: auto`, a step takes the number of classes from this file."""
     wanted = dataset(wildcards).classes == "auto" and wildcards.get("baseline") not in OWN_BASELINES

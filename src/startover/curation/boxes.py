@@ -1,0 +1,53 @@
+"""Exporting a collection of boxes: its own format with the new labels, and each box's pixels."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from startover.datasets.boxes.formats import open_documents, root_of
+from startover.datasets.boxes.listing import rows_of
+from startover.datasets.boxes.photos import Change
+from startover.errors import UserError
+from startover.io.images import ImageFile, decode
+
+UNKNOWN = "unknown"  # the category of an outlier
+
+
+def crop_name(id_: str) -> str:
+    photo, _, number = id_.rpartition("#")
+    return f"{Path(photo).stem}#{number}"
+
+
+def write_crop(file: ImageFile, target: Path) -> None:
+    decode(file, upright=True).save(target, quality=95)
+
+
+def write_back(
+    source: Path, table: pd.DataFrame, target: Path, place: Callable[[str, Path], object]
+) -> None:
+    """Mirror the files of `source` in `target`, and `place` the photos among them.
+
+    `table` has every box of the result, and its `name`, which is null if it is excluded.
+    """
+    documents = open_documents(source)
+    root, changes = root_of(documents), defaultdict(list)
+    names = table["name"].astype(object).where(table["name"].notna(), None)
+    verdicts = map(Change, names, table["confidence"].fillna(0))
+    found = dict(zip(zip(table["id"], table["box"], strict=True), verdicts, strict=True))
+    for row in rows_of(documents, root):
+        if change := found.pop((row.id, str(row.mark.box)), None):
+            changes[row.document].append((row.mark, change))
+    if found:
+        raise UserError(
+            f"{source} no longer has the box {min(found)[0]} as it was. "
+            "Run `startover run` again first."
+        )
+    files = {file: text for each in documents for file, text in each.changed(changes[each]).items()}
+    photos = {p.path for each in documents for p in each.photos if os.path.isfile(p.path)}
+    root = Path(os.path.commonpath([root, *(file.parent for file in files)]))
+    for path in [*files, *map(Path, photos)]:
+        (mirrored := target / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        mirrored.write_bytes(files[path]) if path in files else place(str(path), mirrored)

@@ -1,0 +1,72 @@
+"""MegaDetector's batch output (lila.science/megadetector-output-format)."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from startover.datasets.boxes.photos import (
+    Change,
+    Mark,
+    Numbering,
+    Photo,
+    Photos,
+    json_bytes,
+    numbers,
+    shares,
+    understanding,
+)
+from startover.io.boxes import between
+
+# The least confidences, where the file recommends none.
+DETECTED, DETECTED_BY_VERSION_4, CLASSIFIED = 0.2, 0.8, 0.75
+SPECIES, DESCRIPTIONS = "classification_categories", "classification_category_descriptions"
+
+
+class MegaDetector:
+    """A box's label is its first classification if that is sure enough, and else its category."""
+
+    def __init__(self, file: Path, document: dict[str, Any]) -> None:
+        self.file, self.document, finder = file, document, Photos(file)
+        with understanding(file, "MegaDetector's"):
+            info = document.get("info") or {}
+            usual = DETECTED_BY_VERSION_4 if "v4" in str(info.get("detector")) else DETECTED
+            hints = (info.get("detector_metadata") or {}) | (info.get("classifier_metadata") or {})
+            self.detected = float(hints.get("typical_detection_threshold", usual))
+            self.classified = float(hints.get("typical_classification_threshold", CLASSIFIED))
+            self.species = {int(n): str(name) for n, name in (document.get(SPECIES) or {}).items()}
+            self.kinds = document["detection_categories"]
+            self.photos = [
+                self._photo(finder.find(image["file"], file), image) for image in document["images"]
+            ]
+
+    def _photo(self, path: str, image: dict[str, Any]) -> Photo:
+        if image.get("failure"):
+            return Photo(path, [], f"MegaDetector says: {image['failure']}")
+        if "frame_rate" in image:
+            return Photo(path, [], "a video is no image")
+        marks = []
+        for record in image["detections"]:
+            kind = self.kinds.get(str(record["category"]))
+            if kind and float(record["conf"]) >= self.detected:
+                left, top, width, height = numbers(shares(record["bbox"]), 4)
+                number, chance = (record.get("classifications") or [(0, -1)])[0]
+                label = self.species[int(number)] if float(chance) >= self.classified else kind
+                marks.append(Mark(between(left, top, left + width, top + height), label, record))
+        return Photo(path, marks)
+
+    def changed(self, changes: Sequence[tuple[Mark, Change]]) -> Mapping[Path, bytes]:
+        number, removed = Numbering(self.species), set()
+        for (_, _, record), (label, confidence) in changes:
+            if label is None:
+                removed.add(id(record))
+            elif label == self.kinds[str(record["category"])]:
+                record.pop("classifications", None)
+            else:
+                record["classifications"] = [[str(number(label)), round(confidence, 3)]]
+        for image in self.document["images"]:
+            if image.get("detections"):
+                image["detections"] = [d for d in image["detections"] if id(d) not in removed]
+        self.document[SPECIES] = names = {str(n): name for n, name in number.names.items()}
+        if DESCRIPTIONS in self.document:
+            self.document[DESCRIPTIONS] = names | self.document[DESCRIPTIONS]
+        return {self.file: json_bytes(self.document)}
