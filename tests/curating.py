@@ -85,7 +85,7 @@ class Collection:
         labels, features = result.parent / "manifest.parquet", result / "embeddings.parquet"
         vectors = self.features[[int(id_[1:]) for id_ in rows["id"]]]
         write_table(labels, rows)
-        write_table(result.parent / "unreadable.parquet", pd.DataFrame({"path": []}))
+        write_table(result.parent / "unreadable.parquet", pd.DataFrame({"path": [], "cause": []}))
         write_embeddings(features, rows, vectors)
         known, predictions = rows["class_index"].to_numpy(), result / "predictions.parquet"
         if classes == "auto":

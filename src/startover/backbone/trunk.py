@@ -37,7 +37,12 @@ class Trunk(nn.Module):
         if not self.foldable:
             features = self.model(pixels).float()
             return features[:, None][:, :0], features
-        tokens, earlier = self.model.forward_intermediates(pixels, self.layers, output_fmt="NLC")
+        if self.layers:
+            tokens, earlier = self.model.forward_intermediates(
+                pixels, self.layers, output_fmt="NLC"
+            )
+        else:
+            tokens, earlier = self.model.forward_features(pixels), []
         normed, *earlier = (
             nn.functional.layer_norm(each.float(), [self.model.embed_dim], eps=self.eps)
             for each in (tokens, *earlier)
