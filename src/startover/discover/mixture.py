@@ -3,8 +3,8 @@
 Those layers see texture, which tells land or tissue apart, and misleads on animals.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,8 @@ WIDTH = 128  # numbers that stand for the layers
 MOST_ROWS, LEAST_LABELS, LABELS_OF_A_CLASS = 3000, 10, 10
 
 
-class Mixture(NamedTuple):
+@dataclass(frozen=True)
+class Mixture:
     """Without a share, it leaves the features as they are."""
 
     share: np.ndarray  # (1,)
@@ -71,7 +72,7 @@ def choose_mixture(features: np.ndarray, layers: np.ndarray, labels: np.ndarray)
 
 
 def write_mixture(path: Path, mixture: Mixture) -> None:
-    write_tensors(path, {PREFIX + name: array for name, array in mixture._asdict().items()}, {})
+    write_tensors(path, {PREFIX + name: array for name, array in vars(mixture).items()}, {})
 
 
 def read_mixture(path: Path | None) -> Mixture:

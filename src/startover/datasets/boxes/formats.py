@@ -83,4 +83,4 @@ def root_of(documents: list[Document]) -> Path:
     """The folder that holds their files, and all their photos that exist."""
     photos = (photo.path for each in documents for photo in each.photos)
     paths = [*(each.file for each in documents), *filter(os.path.exists, photos)]
-    return Path(os.path.commonpath(set(map(os.path.dirname, paths))))
+    return Path(os.path.commonpath({os.path.dirname(str(path)) for path in paths}))

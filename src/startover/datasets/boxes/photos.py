@@ -135,7 +135,7 @@ class Photos:
         if os.path.isfile(path := resolve(self.folder, typed)):
             return path
         tail = "/" + composed(os.path.normpath(typed.replace("\\", "/"))).lstrip("/")
-        found = {}
+        found = dict[str, str]()
         for each in self._named.get(os.path.basename(tail), []):
             own = "/" + composed(each.removeprefix(str(self.root)).lstrip("/"))
             own = own if suffix else os.path.splitext(own)[0]

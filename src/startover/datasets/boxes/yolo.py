@@ -65,7 +65,7 @@ class Yolo:
         tails = (parts[start:] for start in range(len(parts) - least + 1))
         own = [self.file.parent.joinpath(*tail) for tail in tails if ".." not in tail]
         choices = [base.joinpath(*parts), *own]
-        return Path(os.path.abspath(next(filter(Path.exists, choices), choices[0])))
+        return Path(os.path.abspath(next((each for each in choices if each.exists()), choices[0])))
 
     def _listed(self, place: Path) -> list[str]:
         if place.is_dir():
