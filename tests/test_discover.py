@@ -77,6 +77,18 @@ def test_labels_name_their_classes_where_neighbours_follow_the_place():
     assert (group(unit(features.astype("f4")), labels, 3).clusters == truth).mean() > 0.9
 
 
+def test_many_labels_show_what_does_not_matter_and_do_not_flatter_the_card():
+    """Each of 40 classes has the same 8 poses, which lie further apart than the classes."""
+    rng, truth = np.random.default_rng(0), np.arange(1200) % 40
+    poses = 1.2 * rng.normal(size=(8, 64))[rng.integers(8, size=1200)]
+    features = 0.5 * rng.normal(size=(40, 64))[truth] + poses + rng.normal(0, 0.6, (1200, 64))
+    labels = np.where((truth < 30) & (np.arange(1200) < 800), truth, -1)
+    found = group(unit(features.astype("f4")), labels, 40)
+    assert accuracy(found.clusters, truth, labels) > 0.9
+    right = (found.clusters == truth)[(labels < 0) & (truth < 30)].mean()
+    assert found.check.shares()[0] == pytest.approx(right, abs=0.05)
+
+
 def test_a_label_beyond_the_sample_counts(monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", 600)
     features, truth, labels = planted([2000] * 4 + [12], old=2, noise=0.6, width=64)

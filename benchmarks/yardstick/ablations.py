@@ -15,7 +15,7 @@ from startover.discover.whitening import Whitening
 PARTS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "the whitening": {
-        "graph.fit_whitening": lambda features, _: Whitening(
+        "graph.fit_whitening": lambda features, *_: Whitening(
             features.mean(axis=0), np.eye(features.shape[1], dtype=np.float32)
         )
     },
@@ -25,6 +25,8 @@ PARTS: dict[str, dict[str, Any]] = {
     },
     "fewer neighbours for small classes": {"preparing.SMALL_CLUSTER": 0},
     "the second merging": {"partition.cut_with_care": lambda _, merges, count: merges.cut(count)},
+    "the start from the labels": {"partition.taught": lambda _, __, clusters: clusters},
+    "even sizes": {"partition.look_even": lambda *_: False},
     "equal sizes": {"partition.labels_look_equal": lambda _: False},
 }
 

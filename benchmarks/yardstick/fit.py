@@ -110,9 +110,7 @@ def verdicts(collection: Draw) -> pd.DataFrame:
     prepared = prepare(collection.features, collection.labels)
     graph, labels = prepared.graph, prepared.labels
     settled = partition(graph, labels, collection.count if len(labels) % 2 else None)[0]
-    of_rows, of_clusters = confidence_clues(
-        prepared, settled, check(graph, labels, labels < 0, settled)
-    )
+    of_rows, of_clusters = confidence_clues(prepared, settled, check(prepared, labels < 0, settled))
     rows, clusters = prepared.rows, settled.clusters
     sample = replace(collection, labels=labels, truth=collection.truth[rows])
     numbers = np.append(prepared.classes, np.arange(len(prepared.classes), clusters.max() + 1))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from startover.discover.graph import Graph
 from startover.discover.merging import hierarchy_of
 from startover.discover.novelty import can_be_held_back
 from startover.discover.partition import settled_at
+from startover.discover.preparing import Prepared
 from startover.discover.settling import Settled, Settler
 
 FOLDS = 5
@@ -43,14 +43,16 @@ def folds_of(labels: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     return folds
 
 
-def check(graph: Graph, labels: np.ndarray, fixed: np.ndarray, settled: Settled) -> Check:
+def check(prepared: Prepared, fixed: np.ndarray, settled: Settled) -> Check:
     """The labels of the rows `fixed` are never held back."""
+    labels, even = prepared.labels, settled.even
     folds, count, old = folds_of(labels, fixed), len(settled.bias), labels.max() + 1
     landed = np.full(len(labels), NEW)
     for fold in range(folds.max() + 1):
         fewer = np.where(folds == fold, -1, labels)
-        settle = Settler(graph, fewer)
-        again = settled_at(settle, hierarchy_of(graph, fewer, count), count)
+        settle = Settler(prepared.graph_with(fewer), fewer)
+        hierarchy = hierarchy_of(settle.graph, fewer, count, even=even)
+        again = settled_at(settle, hierarchy, count, even=even)
         again = settle(again.clusters, equal=True) if settled.equal else again
         landed[folds == fold] = again.clusters[folds == fold]
     own, landed = labels[folds >= 0], np.where(landed < old, landed, NEW)[folds >= 0]

@@ -1,6 +1,6 @@
-"""The graph that links each image to its nearest neighbours. No label has a part in it.
+"""The graph that links each image to its nearest neighbours.
 
-So labels can be held back without a new graph, and a further label moves little.
+Labels have a part in it only if there are hundreds, so that a further one moves little.
 """
 
 from typing import NamedTuple
@@ -31,10 +31,14 @@ class Graph(NamedTuple):
 
 
 def build_graph(
-    features: np.ndarray, seed: int, neighbours: int = NEIGHBOURS, apart: np.ndarray | None = None
+    features: np.ndarray,
+    seed: int,
+    neighbours: int = NEIGHBOURS,
+    apart: np.ndarray | None = None,
+    labels: np.ndarray | None = None,
 ) -> Graph:
     """Of (N, D) unit features. The rows `apart` get no links."""
-    whitening = fit_whitening(features, neighbours // 3 + 1)
+    whitening = fit_whitening(features, neighbours // 3 + 1, labels)
     points, plain = whitening(features), unit(features - whitening.mean)
     k = min(neighbours, max(1, len(points) // 3), len(points) - 1)
     near, cosines = nearest(points, k)

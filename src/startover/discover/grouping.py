@@ -62,9 +62,9 @@ def group(
     rows, graph = prepared.rows, prepared.graph
     settled = partition(graph, prepared.labels, count)[0]
     fixed = np.zeros(len(rows), bool) if named is None else named[prepared.shown[rows]]
-    checked = earlier.check if earlier else check(graph, prepared.labels, fixed, settled)
+    checked = earlier.check if earlier else check(prepared, fixed, settled)
     level = earlier.confidence if earlier else None
-    classifier = _classifier(features[rows], prepared, settled, checked, level)
+    classifier = _classifier(prepared, settled, checked, level)
 
     clusters, confidence = np.empty(len(labels), int), np.empty(len(labels), np.float32)
     clusters[rows], confidence[rows] = classifier.members, classifier.confidence
@@ -113,7 +113,7 @@ def confidence_clues(prepared: Prepared, settled: Settled, checked: Check) -> tu
 
 
 def _classifier(
-    examples: np.ndarray, prepared: Prepared, settled: Settled, checked: Check, level: float | None
+    prepared: Prepared, settled: Settled, checked: Check, level: float | None
 ) -> Classifier:
     """With the known classes under their own numbers, and the mean confidence at `level`."""
     of_rows, of_clusters = confidence_clues(prepared, settled, checked)
@@ -135,7 +135,7 @@ def _classifier(
         clue_weights=np.array([WEIGHTS["confidence"][name] for name in IMAGE_CLUES], np.float32),
         trust=(trust + shift)[order].astype(np.float32),
         density=prepared.density.limits,
-        examples=examples,
+        examples=prepared.features,
         members=numbers[settled.clusters],
         confidence=confidence.astype(np.float32),
         reach=prepared.reach,

@@ -11,6 +11,7 @@ from startover.discover.graph import Graph, joined, mutually_best
 from startover.discover.weights import Clues, log_odds
 
 STEP = 1.0  # of log-odds. Weaker merges wait, because the others will change their evidence.
+SIZE_WEIGHT = 1.5
 
 # What is added to the log-odds, from each first cluster's present one and from the pairs of those.
 Prior = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -90,9 +91,20 @@ def merge(
     return Hierarchy(start, *map(np.concatenate, zip(*merges, strict=True)))
 
 
-def hierarchy_of(graph: Graph, labels: np.ndarray, at_least: int = 0) -> Hierarchy:
-    """From the graph's pieces or, if those are not `at_least` so many, from single rows."""
+def hierarchy_of(
+    graph: Graph, labels: np.ndarray, at_least: int = 0, *, even: bool = False
+) -> Hierarchy:
+    """From the graph's pieces or, if those are not `at_least` so many, from single rows.
+
+    For classes of `even` sizes, small clusters go first, as in Ward's method. Otherwise a few
+    clusters would swallow all that look alike.
+    """
     start = seeded(graph.pieces, labels)
     if start.max() + 1 < at_least:
         start = seeded(np.arange(len(labels)), labels)
-    return merge(graph, start, labels)
+
+    def by_size(numbers: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        sizes = np.bincount(numbers[start])
+        return SIZE_WEIGHT * np.log(1 / sizes[a] + 1 / sizes[b])
+
+    return merge(graph, start, labels, by_size if even else None)

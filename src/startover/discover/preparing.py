@@ -14,6 +14,7 @@ from startover.discover.lots import draw_lots
 from startover.discover.merging import hierarchy_of
 from startover.discover.sample import sample_rows
 from startover.discover.screening import Density, measure_density
+from startover.discover.whitening import label_share
 
 LEAST_NEIGHBOURS, SMALL_CLUSTER = 5, 18
 
@@ -22,6 +23,8 @@ class Prepared(NamedTuple):
     """Of N rows, R make up the graph: a sample, without copies and unlabelled junk."""
 
     rows: np.ndarray  # (R,)
+    features: np.ndarray  # (R, D)
+    seed: int
     labels: np.ndarray  # (R,) as places in `classes`
     classes: np.ndarray  # the known classes' own numbers
     graph: Graph
@@ -30,6 +33,14 @@ class Prepared(NamedTuple):
     frames: np.ndarray  # (R,) how many rows each stands for, with identical ones counted once
     original: np.ndarray  # (N,) the row that is judged in place of each
     shown: np.ndarray  # (N,) the row of which each is said to be a copy, or itself
+
+    def graph_with(self, fewer: np.ndarray) -> Graph:
+        """The graph, without any trace of the labels that `fewer` lacks."""
+        if not label_share(self.labels):
+            return self.graph
+        return build_graph(
+            self.features, self.seed, self.graph.neighbours, self.density.junk, fewer
+        )
 
 
 def prepare(
@@ -57,18 +68,27 @@ def prepare(
     numbers, firsts = np.unique(np.append(-1, given[rows]), return_index=True)
     classes = numbers[np.argsort(firsts)][1:]
     places = np.append(np.argsort(classes), -1)[given[rows]]
-    graph = fitting_graph(features[rows], seed, density.junk)
+    graph = fitting_graph(features[rows], seed, density.junk, places)
     reach, frames = copies.distance[rows], sizes_of(original[differing], len(labels))[rows]
-    return Prepared(rows, places, classes, graph, density, reach, frames, original, shown)
+    return Prepared(
+        rows, features[rows], seed, places, classes, graph, density, reach, frames, original, shown
+    )
 
 
-def fitting_graph(features: np.ndarray, seed: int, apart: np.ndarray | None = None) -> Graph:
+def fitting_graph(
+    features: np.ndarray,
+    seed: int,
+    apart: np.ndarray | None = None,
+    labels: np.ndarray | None = None,
+) -> Graph:
     """With fewer neighbours if nearly all rows lie in small clusters, which they would overrun."""
-    graph = build_graph(features, seed, NEIGHBOURS, apart)
+    graph = build_graph(features, seed, NEIGHBOURS, apart, labels)
     hierarchy = hierarchy_of(graph, np.full(len(features), -1))
     neighbours = neighbours_for(hierarchy.cut(hierarchy.likeliest_count()))
     return (
-        build_graph(features, seed, neighbours, apart) if neighbours < graph.neighbours else graph
+        build_graph(features, seed, neighbours, apart, labels)
+        if neighbours < graph.neighbours
+        else graph
     )
 
 

@@ -24,6 +24,7 @@ class Settled(NamedTuple):
     weights: np.ndarray  # (K, D) of the discriminant, for whitened rows
     bias: np.ndarray  # (K,)
     equal: bool  # whether the clusters were drawn towards one size
+    even: bool = False  # whether they come from a merging that favoured even sizes
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from startover.clustering.arrays import sizes_of
 from startover.discover.graph import between_clusters
+from startover.discover.novelty import Novelty
 from startover.discover.settling import Settled, Settler
 
 LEAST_CLASSES, LEAST_LABELS, MOST_SPREAD = 3, 8, 0.2
@@ -11,6 +12,14 @@ MOST_LINKS_LOST, MOST_RETURNING = 0.06, 0.2
 MOST_RANGE = 0.5  # of the sizes' logarithms, where the balancing has succeeded
 NEAR_COUNTS = np.array([1, 1.025, 1.05, 1.08])  # known clusters tend to take too many
 MOST_CHANGE = 1.3  # of the estimated count
+EVEN_CLASSES, EVEN_SPREAD, EVEN_SHARE = 8, 0.45, 0.85
+
+
+def look_even(clusters: np.ndarray, old: int, novelty: Novelty) -> bool:
+    """Whether much is new, and many known classes have come out about equally large."""
+    if old < EVEN_CLASSES or old > clusters.max() or novelty.known_share > EVEN_SHARE:
+        return False
+    return bool(np.log(np.bincount(clusters)[:old]).std() < EVEN_SPREAD)
 
 
 def labels_look_equal(labels: np.ndarray) -> bool:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from startover.clustering.arrays import membership, nearest, unit
+from startover.clustering.arrays import class_means, membership, nearest, unit
 
 RIDGE = 0.2  # of the mean variance; without it, directions that few pairs miss would blow up
 NEIGHBOURS, CLOSE = 6, 0.6
 MEAN_ROWS = 1000
+LEAST_LABELS = 200  # beyond one a class; fewer would draw the labelled rows together, and no others
 
 
 class Whitening(NamedTuple):
@@ -20,14 +21,30 @@ class Whitening(NamedTuple):
         return unit((features - self.mean) @ self.matrix)
 
 
-def fit_whitening(features: np.ndarray, neighbours: int = NEIGHBOURS) -> Whitening:
-    """From how near neighbours differ, which needs no label."""
+def fit_whitening(
+    features: np.ndarray, neighbours: int = NEIGHBOURS, labels: np.ndarray | None = None
+) -> Whitening:
+    """From how near neighbours differ and, if there are many `labels`, how a class's images do."""
     (count, width), mean = features.shape, even_mean(features)
     near, cosines = nearest(unit(features - mean), min(neighbours, NEIGHBOURS, count // 4))
     near[cosines < CLOSE * cosines[:, :1]] = -1  # those of a small class lie in other classes
-    scatter = pair_scatter(features - mean, near)
-    scatter /= max(np.trace(scatter) / width, 1e-8)
+    scatter = _relative(pair_scatter(features - mean, near))
+    if labels is not None and (share := label_share(labels)):
+        known = labels >= 0
+        residuals = features[known] - class_means(features, labels, labels.max() + 1)[labels[known]]
+        scatter = share * _relative(residuals.T @ residuals) + (1 - share) * scatter
     return Whitening(mean, inverse_root(scatter, RIDGE * (1 + width / count)))
+
+
+def label_share(labels: np.ndarray) -> float:
+    """It grows from nothing, so that no single label changes much."""
+    spare = max(0, int((labels >= 0).sum() - (labels.max() + 1)) - LEAST_LABELS)
+    return spare / (spare + LEAST_LABELS)
+
+
+def _relative(scatter: np.ndarray) -> np.ndarray:
+    """With a mean variance of 1, unless there is none but rounding."""
+    return scatter / max(np.trace(scatter) / len(scatter), 1e-8)
 
 
 def even_mean(features: np.ndarray) -> np.ndarray:
