@@ -13,6 +13,8 @@ from PIL import Image, ImageOps
 
 import startover
 from startover.curation.boxes import write_back
+from startover.curation.export import export
+from startover.datasets.boxes.finding import Finder
 from startover.datasets.boxes.formats import holds_boxes
 from startover.datasets.entries import EMPTY
 from startover.datasets.survey import load
@@ -63,9 +65,9 @@ def roboflow(folder):
     return coco(folder, "train", "train/_annotations.coco.json").parents[1]
 
 
-def yolo(folder, splits="train: ../train/images\nval: /home/else/data/valid/images\ntest:"):
+def yolo(folder, splits="train: ../train/images\nValidation: /home/else/data/valid/images\ntest:"):
     lines = {
-        "a": "0 0.2 0.25 0.2 0.3 0.9\r\n\n1 0.5 0.5 0.6 0.5 0.6 1 0.5 1",
+        "a": "0 0.2 0.25 0.2 0.3 0.9 3\r\n\n1 0.5 0.5 0.6 0.5 0.6 1 0.5 1",
         "b": "2 .125 .1 .25 .2\n",
     }
     for name, split in zip("abc", ["train", "valid", "valid"], strict=True):
@@ -78,6 +80,11 @@ def yolo(folder, splits="train: ../train/images\nval: /home/else/data/valid/imag
 def yolo_lists(folder):
     put(folder / "all.txt", "./train/images/a.jpg\nvalid\\images\\b.jpg\n/old/valid/images/c.jpg\n")
     return yolo(folder, "path: .\ntrain: [all.txt]").parent
+
+
+def yolo_classes(folder):
+    yolo(folder).unlink()
+    return put(folder / "classes.txt", "\r\n".join(NAMES) + "\n\n")
 
 
 def voc(folder):
@@ -110,7 +117,7 @@ def megadetector(folder):
     return put(folder / "output.json", document)
 
 
-FORMATS = [coco, roboflow, yolo, yolo_lists, voc, megadetector]
+FORMATS = [coco, roboflow, yolo, yolo_lists, yolo_classes, voc, megadetector]
 
 
 @pytest.mark.parametrize("make", FORMATS)
@@ -207,6 +214,32 @@ def test_a_mistake_is_named(tmp_path, make, file, old, new, message):
         startover.read_boxes(path)
 
 
+@pytest.mark.parametrize(
+    ("names", "photo", "found"),
+    [
+        (["siteA/1.jpg", "2.jpg"], "1.jpg", False),
+        (["D:/all/siteA/1.jpg"], "siteB/1.jpg", False),
+        (["D:/all/siteA/1.jpg", "D:/all/siteB/1.jpg"], "1.jpg", False),
+        (["D:\\all\\siteA\\1.JPG", "D:/all/siteB/1.jpg"], "siteA/1.jpg", True),
+        (["../../studio/upload/1/a.jpg"], "images/a.jpg", True),
+        (["/data/local-files/?d=mine/my%20a.jpg"], "mine/my a.jpg", True),
+    ],
+)
+def test_a_moved_photo_is_found_and_its_namesake_is_not(tmp_path, names, photo, found):
+    path = str(put(tmp_path / photo))
+    assert (Finder().find(names, tmp_path / "boxes.json")[0] == path) == found
+
+
+@pytest.mark.parametrize(
+    ("marks", "photos"), [("labels", "data"), ("Annotations/A", "JPEGImages/A")]
+)
+def test_vocs_files_may_lie_in_other_folders(tmp_path, marks, photos):
+    voc(tmp_path / "usual")
+    for old, new in ("Annotations", marks), ("JPEGImages", photos):
+        shutil.copytree(tmp_path / "usual" / old, tmp_path / "own" / new)
+    assert startover.read_boxes(tmp_path / "own" / Path(marks).parts[0])["box"].tolist() == PLACES
+
+
 def test_class_folders_and_tables_are_no_boxes(tmp_path):
     (
         put(tmp_path / "cats/a.xml", "<annotation></annotation>"),
@@ -252,6 +285,12 @@ def test_from_yolos_files_through_a_correction_to_an_export(tmp_path):
     assert (
         exported["label"].value_counts().to_dict() == sizes == {"red": 12, "green": 13, "blue": 13}
     )
+
+    crop = max((tmp_path / "out/sorted/crops/blue").iterdir())
+    assert "Put 2 images" in command(tmp_path, "label", "out", "red", crop, "set/images/0.png#1")
+    file.write_text(file.read_text().replace("red, green", "green, red"))
+    with pytest.raises(UserError, match="has another label for"):
+        export(tmp_path / "out", None, copy=False)
 
     found = (
         startover.load(tmp_path / "out/model.safetensors", "cpu")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from sklearn.datasets import load_digits
 
 import startover
@@ -338,3 +339,28 @@ def test_renaming_files_and_classes_moves_nothing_even_after_training(done, tmp_
     after = work.predictions("discover").set_index("id").loc[names]
     assert matched(before["cluster"].to_numpy(), after["cluster"].to_numpy()).all()
     np.testing.assert_allclose(before["confidence"], after["confidence"], atol=1e-3)
+
+
+def test_whole_views_and_their_mixture_reach_the_rounds_the_test_split_and_the_model(
+    done, tmp_path
+):
+    """The classes differ in their grain, which the earlier layers see."""
+    work = done.fresh(tmp_path / "whole")
+    rows = work.rows()[:65]
+    for number, (path, _, truth) in enumerate(rows.to_numpy()):
+        grain = 2 + sorted(set(rows["truth"])).index(truth)
+        noise = np.random.default_rng(number).integers(256, size=(grain**2, grain**2, 3))
+        Image.fromarray(noise.astype("u1")).resize((64, 48)).save(work.photos / path)
+    rows["split"] = np.where(np.arange(65) % 13 == 12, "test", "")
+    rows["label"] = rows["truth"].where(np.arange(65) % 13 < 8, "")
+    work.write_rows(rows)
+    work.configure(framing="auto", views=2, discover_rounds=1)
+    assert {"mix", "classify"} <= set(work.make("discover"))
+    work.jobs("discover/model.safetensors")
+    result = work.folder / "results/tiny/discover"
+    table = pd.read_parquet(result / "seed-0/features.parquet")
+    paths = [work.photos / id_ for id_ in table["id"]]
+    features = startover.embed(paths, weights=result / "model.safetensors", device="cpu")
+    assert features.shape[1] > 384
+    np.testing.assert_allclose(features, np.stack(table["feature"]), atol=1e-4)
+    assert work.accuracy("discover")["test"]["all"] >= 80

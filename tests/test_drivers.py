@@ -11,7 +11,7 @@ from benchmarks.gpu import __main__ as gpu_check
 from benchmarks.gpu import routines
 from startover.runtime import devices
 from tests import system
-from tests.workspace import ROOT, Workspace
+from tests.workspace import ROOT, WARM, Workspace
 
 CHOOSE = "from startover.runtime.devices import choose_device; print(choose_device('auto'))"
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="the real driver would answer")
@@ -80,7 +80,9 @@ def test_a_card_without_bfloat16_of_its_own_gets_float16(monkeypatch, native, ex
 
 
 @pytest.mark.slow
-def test_the_gpu_check_runs_small_on_the_cpu(capsys):
+def test_the_gpu_check_runs_small_on_the_cpu(capsys, monkeypatch):
+    for name, value in WARM.items():
+        monkeypatch.setenv(name, value)
     assert gpu_check.main(["--device", "cpu"]) == 0
     printed = capsys.readouterr().out
     for words in "moving window: ok", "simgcd_sel: ", "gcd_sel: ", "discover: ", "retrain":
@@ -90,5 +92,6 @@ def test_the_gpu_check_runs_small_on_the_cpu(capsys):
 def test_the_gpu_check_fails_on_a_wrong_result(capsys, monkeypatch):
     monkeypatch.setattr(routines, "EIGHT_BITS", 1e-6)
     monkeypatch.setattr(routines, "_trainings", lambda *_: ())
+    monkeypatch.setattr(routines, "BACKBONES", ())
     assert gpu_check.main(["--device", "cpu", "--parts", "results"]) == 1
     assert "bank: DIFFERS" in capsys.readouterr().out

@@ -147,7 +147,7 @@ def test_only_the_evaluation_and_the_report_read_the_hidden_labels(done, tmp_pat
     inputs = re.findall(rf"{JOB}\n +input: (.*)", said)
     stages = {path.stem for path in (ROOT / "src/startover/stages").glob("[a-z]*.py")}
     absent = {"backbone", "download", "clean", "number", "embeddings"}
-    absent |= {"publish", "compare", "classify"}
+    absent |= {"publish", "compare", "classify", "mix"}
     assert stages - {rule for rule, _ in inputs} == absent
     judging = {rule for rule, files in inputs if "truth.parquet" in files}
     assert judging == {"evaluate", "evaluate_selection", "report"}

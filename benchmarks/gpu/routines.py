@@ -55,7 +55,7 @@ def compare(work: Path, files: list[ImageFile], device: torch.device) -> Iterato
     """`work` holds the backbone, and gets a bank of these files."""
     yield from _views(work, files, device)
     yield from _trainings(work, files, device)
-    yield from _embeddings(files[:16], device)
+    yield from _embeddings(files[: 16 if device.type == "cuda" else 1], device)
     rng = np.random.default_rng(0)
     planted = (rng.normal(size=(20, 1, 768)) + rng.normal(size=(20, 150, 768))).astype("f4")
     features = planted.reshape(-1, 768)

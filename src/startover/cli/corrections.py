@@ -143,17 +143,17 @@ def _rows(now: State, names: list[str], *, very_file: bool = False) -> list[int]
     return rows
 
 
-def _only_box(now: State, photo: str) -> list[int]:
-    """Or the box of an exported crop, which has its number in its name."""
-    table = now.table
-    own = table["id"].str.rpartition("#")[0] == photo
-    own |= table["path"] == os.path.realpath(photo)
-    own |= table["path"] == os.path.abspath(photo)
-    own |= table["id"].map(crop_name) == Path(photo).stem
+def _only_box(now: State, name: str) -> list[int]:
+    """Of a photo's path or id, which may end in the box's number, or of an exported crop."""
+    table, (photo, mark, number) = now.table, name.rpartition("#")
+    photo, number = (photo, number) if mark and number.isdecimal() else (name, "")
+    ids = table["id"].str.rpartition("#")
+    own = (ids[0] == photo) | table["path"].isin([os.path.realpath(photo), os.path.abspath(photo)])
+    own &= ids[2] == (number or ids[2])
+    crops = (exporting.plain_name(crop_name(id_), set()) for id_ in table["id"])
+    own |= np.array(list(crops)) == Path(name).stem
     if own.sum() > 1:
-        raise UserError(
-            f"{photo} may mean several boxes. Name one:{listed(list(table['id'][own]))}"
-        )
+        raise UserError(f"{name} may mean several boxes. Name one:{listed(list(table['id'][own]))}")
     return np.flatnonzero(own).tolist()
 
 

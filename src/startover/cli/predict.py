@@ -19,7 +19,7 @@ def predict(model: Path, paths: list[Path], out: Path | None) -> None:
     if "problem" in table:
         unread = table[table["problem"].notna() & (table["problem"] != EMPTY)]
         if problems := list(unread["path"] + ": " + unread["problem"]):
-            print(f"{len(problems)} files cannot be read:{listed(problems)}", file=sys.stderr)
+            print(f"Files that cannot be read:{listed(problems)}", file=sys.stderr)
     if out:
         write_csv(out, table)
     else:

@@ -25,11 +25,11 @@ from startover.curation.folder import (
     SETTINGS,
     RunFolder,
     among_images,
+    choices_of,
 )
 from startover.curation.result import count_now, what_changed
 from startover.datasets import embeddings, tree
 from startover.datasets.boxes.formats import holds_boxes
-from startover.datasets.classes import Choices
 from startover.datasets.log import Action
 from startover.datasets.survey import BOXES, EMBEDDINGS, OWN_LAYOUTS, load
 from startover.errors import UserError
@@ -44,7 +44,6 @@ from startover.runs.settings import (
     PAPER_SETTINGS,
     DatasetSettings,
     Settings,
-    check_settings,
     lower_keys,
 )
 from startover.runtime import gpus
@@ -147,10 +146,7 @@ def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any])
     if (layout := options["layout"]) == EMBEDDINGS:
         return embeddings.image_paths(path, embeddings.read_vectors(path)[0])
     if layout in ("table", BOXES):
-        keys = ("unlabelled", "literal", "columns")
-        typed = {key: options.get(key) or earlier.get(key) for key in keys} | {"layout": layout}
-        checked = check_settings({"datasets": {"photos": typed}}).datasets["photos"]
-        choices = Choices(checked.unlabelled or (), checked.literal or (), checked.columns or ())
+        choices = choices_of(earlier | {key: value for key, value in options.items() if value})
         found = [entry.path for entry in OWN_LAYOUTS[layout](path, choices).entries]
     else:
         found = tree.find_images(path)[0]

@@ -2,23 +2,39 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from startover.curation.folder import choices_of
 from startover.datasets.boxes.formats import open_documents, root_of
-from startover.datasets.boxes.listing import rows_of
+from startover.datasets.boxes.listing import read, rows_of
 from startover.datasets.boxes.photos import Change
 from startover.errors import UserError
 from startover.io.images import ImageFile, decode
 
 UNKNOWN = "unknown"  # the category of an outlier
+LONGEST_NAME = 150
 
 
 def crop_name(id_: str) -> str:
+    """It has the photo's folders too, because cameras repeat their names."""
     photo, _, number = id_.rpartition("#")
-    return f"{Path(photo).stem}#{number}"
+    return f"{os.path.splitext(photo)[0][-LONGEST_NAME:]}#{number}"
+
+
+def check_labels(dataset: Mapping[str, Any], table: pd.DataFrame) -> None:
+    """An export must not undo a label that was changed in the user's files since the run."""
+    labels = {e.id: e.label or "" for e in read(Path(dataset["path"]), choices_of(dataset)).entries}
+    given = table.dropna(subset="given") if "hide" in dataset else table.fillna({"given": ""})
+    for id_, label in zip(given["id"], given["given"], strict=True):
+        if labels.get(id_, label) != label:
+            raise UserError(
+                f"{dataset['path']} has another label for {id_} than the last run read. "
+                "Run `startover run` again first."
+            )
 
 
 def write_crop(file: ImageFile, target: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from startover.curation.boxes import UNKNOWN, crop_name, write_back, write_crop
+from startover.curation.boxes import UNKNOWN, check_labels, crop_name, write_back, write_crop
 from startover.curation.curated import Curated
 from startover.curation.folder import RunFolder, among_images
 from startover.curation.state import NO_CLUSTER
@@ -47,6 +47,8 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
         return f"Wrote the features of {kept.sum():,} images to {target}"
     if (found := found[kept & (found["path"] != "")]).empty:
         raise UserError(f"{folder} has no images to export. Its predictions.csv has the clusters.")
+    if boxed:
+        check_labels(RunFolder(folder).dataset()[1], now.table)
     with writing(target):
         if not _is_replaceable(target):
             raise UserError(

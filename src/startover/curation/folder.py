@@ -10,9 +10,10 @@ import yaml
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
+from startover.datasets.classes import Choices
 from startover.errors import UserError
 from startover.io.files import atomic
-from startover.runs.settings import lower_keys
+from startover.runs.settings import check_settings, lower_keys
 
 SETTINGS, CORRECTIONS, PREDICTIONS = "settings.yaml", "corrections.csv", "predictions.csv"
 LOG, OBEYED = "corrections.jsonl", ".corrections.jsonl"  # the log, and the last run's copy of it
@@ -81,6 +82,13 @@ def _quoted(value: Any) -> Any:
         return list(map(_quoted, value))
     plain = not isinstance(value, str) or not yaml.safe_dump(value).startswith("'")
     return value if plain else SingleQuotedScalarString(value)
+
+
+def choices_of(dataset: Mapping[str, Any]) -> Choices:
+    """From a dataset's settings as they were typed."""
+    typed = {key: dataset.get(key) for key in ("unlabelled", "literal", "columns")}
+    own = check_settings({"datasets": {"photos": typed | {"layout": "table"}}}).datasets["photos"]
+    return Choices(own.unlabelled or (), own.literal or (), own.columns or ())
 
 
 def among_images(target: Path, source: Path, images: Iterable[str]) -> bool:

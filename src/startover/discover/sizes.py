@@ -1,4 +1,4 @@
-"""Clusters of equal size, where the labels suggest them and the graph does not object."""
+"""Clusters of even or equal size, where the labels suggest them and the graph does not object."""
 
 import numpy as np
 

@@ -30,6 +30,8 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> "Model":
     file = Path(as_names(path)[0])
     if not file.is_dir():
         return Model(file, checked(device))
+    if not (file / "model.safetensors").exists():
+        raise UserError(f"{file} holds no model. If a run was interrupted there, run it again.")
     curated = Curated(file)
     now = curated.look() if curated.result.exists() else None
     return Model(file / "model.safetensors", checked(device), now)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +13,10 @@ import pandas as pd
 from startover.datasets.boxes import listing
 from startover.datasets.boxes.formats import holds_boxes
 from startover.datasets.boxes.photos import numbers, shares
-from startover.datasets.entries import Skipped
+from startover.datasets.entries import EMPTY, Skipped
 from startover.datasets.readable import Source, sift
 from startover.datasets.tree import find_images
-from startover.errors import UserError
+from startover.errors import UserError, listed
 from startover.io.boxes import between
 from startover.io.images import ImageFile, keeping
 
@@ -28,6 +29,8 @@ def read_boxes(path: str | os.PathLike[str]) -> pd.DataFrame:
     `embed` and a model's `predict` take the table, or some of its rows.
     """
     found = listing.read(Path(as_names(path)[0]))
+    if skipped := [": ".join(each) for each in found.skipped if each.cause != EMPTY]:
+        warnings.warn(f"These are left out:{listed(skipped)}", stacklevel=2)
     rows = [(each.id, each.path, str(found.boxes[each.id]), each.label) for each in found.entries]
     return pd.DataFrame(rows, columns=["id", "path", "box", "label"], dtype="str")
 
@@ -45,8 +48,8 @@ def as_names(paths: Paths) -> list[str]:
 def sources_of(given: Paths | pd.DataFrame) -> tuple[list[Source], list[Skipped]]:
     """The images and boxes at or below these paths or in this table, and the other files."""
     if isinstance(given, pd.DataFrame):
-        if not {"path", "box"} <= set(given):
-            raise ValueError("A table of boxes needs the columns path and box.")
+        if not {"path", "box"} <= set(given) or given["box"].isna().any():
+            raise ValueError("A table of boxes needs a path and a box in each row.")
         return list(map(_boxed, as_names(given["path"]), given["box"])), []
     sources, skipped = list[Source](), list[Skipped]()
     for path in map(Path, as_names(given)):

@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from startover.datasets.boxes.finding import Finder
 from startover.datasets.boxes.photos import (
     Change,
     Frame,
     Mark,
     Numbering,
     Photo,
-    Photos,
     around,
     json_bytes,
     numbers,
@@ -27,7 +27,7 @@ class Coco:
     """An annotation without a box is one of the whole photo. A crowd's region is no object."""
 
     def __init__(self, file: Path, document: dict[str, Any]) -> None:
-        self.file, self.document, finder = file, document, Photos(file)
+        self.file, self.document = file, document
         with understanding(file, "COCO's"):
             self.names = {int(c["id"]): str(c["name"]) for c in document.get("categories", [])}
             self.records, of_photo = document["annotations"], defaultdict(list)
@@ -35,14 +35,17 @@ class Coco:
                 of_photo[str(record["image_id"])].append(record)
             if lacking := of_photo.keys() - {str(image["id"]) for image in document["images"]}:
                 raise ValueError(f"no image has the id {min(lacking)}, which an annotation names")
-            has_boxes, self.photos = any(map(_corners, self.records)), []
-            for image in document["images"]:
-                path = finder.find(image["file_name"], file)
+            boxes, self.photos = list(filter(None, map(_corners, self.records))), []
+            if boxes and max(map(max, boxes)) <= 1.5:
+                raise ValueError("its boxes must be in pixels, and not in shares of the photo")
+            paths = Finder().find([image["file_name"] for image in document["images"]], file)
+            for image, path in zip(document["images"], paths, strict=True):
                 records = of_photo[str(image["id"])]
-                if not (records or has_boxes):
+                if not (records or boxes):
                     records = [{"image_id": image["id"]}]
                 frame = Frame(path, [image.get("width"), image.get("height")])
-                self.photos.append(Photo(path, self._marks(records, frame)))
+                crowd = "it has only a crowd's region" * any(map(_corners, records))
+                self.photos.append(Photo(path, self._marks(records, frame), crowd))
 
     def _marks(self, records: list[dict[str, Any]], frame: Frame) -> list[Mark]:
         marks, has_boxes = [], any(map(_corners, records))

@@ -4,14 +4,14 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from startover.datasets.boxes.coco import Coco
+from startover.datasets.boxes.finding import Finder
 from startover.datasets.boxes.megadetector import MegaDetector
-from startover.datasets.boxes.photos import Document, Photos, content_of, understanding
+from startover.datasets.boxes.photos import Document, content_of, understanding
 from startover.datasets.boxes.voc import Voc
-from startover.datasets.boxes.yolo import Yolo
+from startover.datasets.boxes.yolo import CLASS_LISTS, Yolo
 from startover.datasets.tree import SPLIT
 from startover.errors import UserError
 
@@ -30,7 +30,7 @@ def holds_boxes(path: Path) -> bool:
                 with suppress(ValueError):
                     return "images" in json.loads(content)
                 return b"annotations" in content or b"detections" in content  # it is damaged
-    return path.suffix.lower() in (*YAML, ".xml")
+    return path.suffix.lower() in (*YAML, ".xml") or path.name in CLASS_LISTS
 
 
 def _usual_files(folder: Path) -> list[Path]:
@@ -38,6 +38,8 @@ def _usual_files(folder: Path) -> list[Path]:
     inner = (p for p in _children(folder) if "annot" in p.name.lower() or SPLIT.fullmatch(p.name))
     files = [*_children(folder), *(file for each in inner for file in _children(each))]
     named = [file for file in files if file.name.lower() in USUAL_NAMES]
+    if not named and ((folder / "labels").is_dir() or (folder / "obj.names").exists()):
+        named = [folder / name for name in CLASS_LISTS if (folder / name).exists()]
     return [f for f in named if f.parent == folder][:1] or named or _voc_files(files)
 
 
@@ -63,18 +65,20 @@ def open_documents(path: Path) -> list[Document]:
         [path] if not path.is_dir() else _usual_files(path) or _voc_files(sorted(path.rglob("*")))
     )
     if not files:
-        raise UserError(f"{path} holds no boxes. Name their JSON or YAML file.")
-    finders = cache(lambda folder: Photos(folder / "file"))
-    return [_opened(file, finders(file.parent)) for file in files]
+        raise UserError(f"{path} holds no boxes. Name their JSON or YAML file, or classes.txt.")
+    finder = Finder()
+    return [_opened(file, finder) for file in files]
 
 
-def _opened(file: Path, finder: Photos) -> Document:
-    if file.suffix.lower() in YAML:
+def _opened(file: Path, finder: Finder) -> Document:
+    if file.suffix.lower() in YAML or file.name in CLASS_LISTS:
         return Yolo(file)
     if file.suffix.lower() == ".xml":
         return Voc(file, finder)
     with understanding(file, "COCO's or MegaDetector's"):
         document = json.loads(content_of(file))
+        if not isinstance(document, dict):
+            raise ValueError("it must be an object with a list of images")
         detected = "detection_categories" in document or "detections" in str(document["images"][:1])
     return MegaDetector(file, document) if detected else Coco(file, document)
 

@@ -14,7 +14,8 @@ from startover.datasets.names import composed, loosely
 from startover.errors import UserError, listed
 
 # What a detector calls a thing that it cannot name.
-ANYTHING = "animal", "object", "objects", "item", "thing", "foreground", "no cv result"
+ANYTHING = ["animal", "unidentified animal", "no cv result"]
+ANYTHING += ["object", "objects", "item", "thing", "foreground"]
 
 
 class Row(NamedTuple):
@@ -49,7 +50,10 @@ def read(path: Path, choices: Choices = Choices()) -> Listing:  # noqa: B008
             skipped[str(root / row.id)] = "the box has no area within its photo"
     if not rows:
         causes = listed(list(map(": ".join, skipped.items())))
-        raise UserError(f"{path} has no box in a photo that exists.{causes}")
+        raise UserError(
+            f"{path} has no box in a photo that exists. "
+            f"Its place is beside the photos, or in a folder above them.{causes}"
+        )
     literal = set(map(loosely, choices.literal))
     unnamed = [*choices.unlabelled, *(name for name in ANYTHING if loosely(name) not in literal)]
     labels = [composed(row.mark.label) for row in rows]

@@ -1,17 +1,12 @@
-"""What the formats share: a photo with its marks, finding its file, and boxes given in pixels."""
+"""What the formats share: a photo with its marks, their errors, and boxes given in pixels."""
 
 import json
 import math
-import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from startover.datasets.names import composed, resolve
-from startover.datasets.tree import find_images
 from startover.errors import UserError
 from startover.io.boxes import Box, between
 from startover.io.images import stored_shape
@@ -30,7 +25,7 @@ class Mark(NamedTuple):
 class Photo(NamedTuple):
     path: str
     marks: list[Mark]
-    problem: str = ""
+    problem: str = ""  # why it may have no marks
 
 
 class Change(NamedTuple):
@@ -112,42 +107,6 @@ class Frame:
                 for ends, backwards in zip((ys, xs), self.turn, strict=True)
             )
         return between(xs[0], ys[0], xs[1], ys[1])
-
-
-class Photos:
-    """Finds a photo from the file's folder on or, if that is one of annotations, from above it."""
-
-    def __init__(self, file: Path) -> None:
-        self.folder = file.parent
-        self.root = self.folder.parent if "annot" in self.folder.name.lower() else self.folder
-
-    @cached_property
-    def _named(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in find_images(self.root)[0]:
-            name = composed(os.path.basename(path))
-            for form in {name, os.path.splitext(name)[0]}:
-                found[form].append(path)
-        return found
-
-    def find(self, typed: str, source: Path, *, suffix: bool = True) -> str:
-        """The photo may lie deeper than `typed` says, or `typed` may start on another machine."""
-        if os.path.isfile(path := resolve(self.folder, typed)):
-            return path
-        tail = "/" + composed(os.path.normpath(typed.replace("\\", "/"))).lstrip("/")
-        found = dict[str, str]()
-        for each in self._named.get(os.path.basename(tail), []):
-            own = "/" + composed(each.removeprefix(str(self.root)).lstrip("/"))
-            own = own if suffix else os.path.splitext(own)[0]
-            if own.endswith(tail) or tail.endswith(own):
-                found.setdefault(os.path.realpath(each), each)
-        paths = list(found.values())
-        # VOC's masks, and the splits of COCO, repeat the names of photos.
-        for wanted in str(self.folder), "JPEGImages", source.stem.rpartition("_")[2]:
-            paths = [p for p in paths if os.path.dirname(p).endswith(wanted)] or paths
-        if len(paths) > 1:
-            raise UserError(f"{source}: '{typed}' may be {paths[0]} or {paths[1]}. Give its path.")
-        return paths[0] if paths else path
 
 
 class Numbering:

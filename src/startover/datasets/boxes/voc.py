@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+from startover.datasets.boxes.finding import Finder, annotations_folder
 from startover.datasets.boxes.photos import (
     Change,
     Frame,
     Mark,
     Photo,
-    Photos,
     content_of,
     numbers,
     understanding,
@@ -22,18 +22,19 @@ CORNERS = "xmin", "ymin", "xmax", "ymax"
 class Voc:
     """Its photo has the file's own name or else, because that outlasts no renaming, `filename`."""
 
-    def __init__(self, file: Path, finder: Photos) -> None:
+    def __init__(self, file: Path, finder: Finder) -> None:
         self.file = file
         with understanding(file, "Pascal VOC's"):
             self.root = ElementTree.fromstring(content_of(file))
             if self.root.tag != "annotation":
                 raise ValueError(f"it begins with <{self.root.tag}>, and not <annotation>")
-            path, stated = (
-                finder.find(file.stem, file, suffix=False),
+            own = file.relative_to(annotations_folder(file) or file.parent).with_suffix("")
+            (path,), stated = (
+                finder.find([str(own)], file, suffix=False),
                 self.root.findtext("filename"),
             )
             if stated and not os.path.isfile(path):
-                path = finder.find(stated.strip(), file)
+                (path,) = finder.find([stated.strip()], file)
             frame = Frame(path, [self.root.findtext(f"size/{s}") for s in ("width", "height")])
             marks = []
             for record in self.root.findall("object"):

@@ -17,11 +17,11 @@ from startover.datasets.boxes.photos import (
     shares,
     understanding,
 )
-from startover.datasets.tree import find_images
+from startover.datasets.tree import SPLIT, find_images
 from startover.errors import UserError
 from startover.io.boxes import between
 
-SPLITS = "train", "val", "valid", "test"
+CLASS_LISTS = "classes.txt", "obj.names"  # which stand in for the YAML file, as in Darknet
 NOTHING = "", "null", "Null", "NULL", "~"
 
 
@@ -31,18 +31,16 @@ class Yolo:
     def __init__(self, file: Path) -> None:
         self.file, self.lists, self.lines = file, dict[Path, list[str]](), dict[Path, Any]()
         with understanding(file, "YOLO's"):
-            try:
-                self.document = yaml.safe_load(content := content_of(file))
-                texts = yaml.load(content, yaml.BaseLoader)  # a class may be named 007, or no
-            except yaml.YAMLError as error:
-                raise ValueError(" ".join(str(error).split())) from error
+            self.document, texts = self._settings()
             names = texts["names"]
             if not isinstance(names, list | dict):
                 raise ValueError("names must list the classes")
             pairs = enumerate(names) if isinstance(names, list) else names.items()
             self.names = {int(number): name.strip() for number, name in pairs}
             base = file.parent / os.path.expanduser(texts.get("path", ""))
-            typed = {key: texts[key] for key in SPLITS if texts.get(key, "") not in NOTHING}
+            typed = {
+                k: text for k, text in texts.items() if SPLIT.fullmatch(k) and text not in NOTHING
+            }
             self.splits = {
                 key: [self._place(base, t) for t in (each if isinstance(each, list) else [each])]
                 for key, each in typed.items()
@@ -57,6 +55,22 @@ class Yolo:
         if not self.lines:
             raise UserError(f"{file} has no labels, such as {_labels_of(self.photos[0].path)}.")
         self.photos += [Photo(str(place), [], "No such file or directory") for place in absent]
+
+    def _settings(self) -> tuple[Any, Any]:
+        """As YAML means them, and as text, because a class may be named 007 or no."""
+        content = content_of(self.file)
+        if self.file.name in CLASS_LISTS:
+            photos = (
+                self.file.parent.parent if self.file.parent.name == "labels" else self.file.parent
+            )
+            return {}, {
+                "names": content.decode("utf-8-sig").strip().splitlines(),
+                "train": str(photos),
+            }
+        try:
+            return yaml.safe_load(content), yaml.load(content, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise ValueError(" ".join(str(error).split())) from error
 
     def _place(self, base: Path, typed: str) -> Path:
         """A path may start on another machine, or with Roboflow's `..`, and end in this folder."""
@@ -94,7 +108,8 @@ class Yolo:
             raise ValueError(f"{self.file.name} names no class {words[0]}")
         if len(words) < 5:
             raise ValueError("a class needs four numbers after it")
-        if len(words) <= 6 or "kpt_shape" in self.document:  # a sixth is a confidence
+        tracked = len(words) == 7 and words[6].isdecimal()  # a confidence and a track's number
+        if len(words) <= 6 or tracked or "kpt_shape" in self.document:
             x, y, width, height = shares(words[1:5])
             corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         else:
@@ -111,7 +126,7 @@ class Yolo:
             texts[file] = map("./{}".format, (os.path.relpath(p, file.parent) for p in paths))
         files = {file: "".join(f"{line}\n" for line in each) for file, each in texts.items()}
         document = {
-            k: v for k, v in self.document.items() if k not in ("path", "download", *SPLITS)
+            k: v for k, v in self.document.items() if k not in ("path", "download", *self.splits)
         }
         for key, places in self.splits.items():
             if found := [os.path.relpath(p, self.file.parent) for p in places if p.exists()]:
@@ -119,6 +134,8 @@ class Yolo:
         names = [number.names.get(n, f"unused {n}") for n in range(max(number.names) + 1)]
         document |= {"nc": len(names), "names": names}
         files[self.file] = yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+        if self.file.name in CLASS_LISTS:
+            files[self.file] = "".join(f"{name}\n" for name in names)
         return {file: text.encode() for file, text in files.items()}
 
 
