@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from startover.backbone.fill import fill
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.views import Source
+from startover.bank.fill import fill
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.views import Source
 from startover.io.images import ImageFile
 from startover.training.loop import train
 from startover.training.network import load_network

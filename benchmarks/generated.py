@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from startover.backbone.packing import pack
-from startover.backbone.shards import write_shard
-from startover.backbone.views import unrounded
+from startover.backbone.tokens import unrounded
+from startover.bank.packing import pack
+from startover.bank.shards import write_shard
 from startover.datasets.benchmarks.classes import CUB
 from startover.io.files import content_hash
 from startover.io.images import ImageFile

@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from startover.backbone.frozen import load_vit
-from startover.backbone.rotation import Rotation
+from startover.bank.frozen import load_vit
+from startover.bank.rotation import Rotation
 from startover.io.images import CROP_SHARE
 from startover.runtime.devices import half_precision
 from startover.training.network import load_network

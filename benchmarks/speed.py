@@ -22,12 +22,12 @@ import torch
 from benchmarks.engine import banking_speed, folded_steps
 from benchmarks.generated import generate_bank
 from benchmarks.plain import plain_steps
-from startover.backbone.bank import DiskBank
-from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.pretrained import export
 from startover.backbone.spec import Backbone
-from startover.backbone.views import Cropper
-from startover.backbone.window import Window
+from startover.bank.disk import DiskBank
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.views import Cropper
+from startover.bank.window import Window
 from startover.datasets.manifest import build_manifest
 from startover.datasets.survey import load
 from startover.io.files import read_json, write_json

@@ -12,11 +12,11 @@ from safetensors.torch import save_file
 import startover
 from startover.backbone import architecture, spec
 from startover.backbone.folded import load_block
-from startover.backbone.frozen import FrozenBlocks
 from startover.backbone.pretrained import BLOCK, FROZEN, export
 from startover.backbone.spec import LIGHT, Backbone
-from startover.backbone.views import Cropper
 from startover.backbone.weights import with_weights
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.views import Cropper
 from startover.errors import UserError
 from tests.workspace import Workspace
 

@@ -10,17 +10,18 @@ from PIL import Image
 from torchvision import transforms
 
 from benchmarks.generated import generate_photos
-from startover.backbone import fill as filling
-from startover.backbone import frozen as frozen_module
-from startover.backbone.bank import DiskBank
-from startover.backbone.fill import fill, missing_views
 from startover.backbone.folded import load_block
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.live import LiveViews
-from startover.backbone.packing import pack, unpack
-from startover.backbone.shards import BANK_VERSION, open_shard
-from startover.backbone.views import Cropper, Request, unrounded
-from startover.backbone.window import Window
+from startover.backbone.tokens import unrounded
+from startover.bank import fill as filling
+from startover.bank import frozen as frozen_module
+from startover.bank.disk import DiskBank
+from startover.bank.fill import fill, missing_views
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.live import LiveViews
+from startover.bank.packing import pack, unpack
+from startover.bank.shards import BANK_VERSION, open_shard
+from startover.bank.views import Cropper, Request
+from startover.bank.window import Window
 from startover.errors import UserError
 from startover.io.files import content_hash
 from startover.io.images import ImageFile, decode, load_pixels

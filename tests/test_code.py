@@ -10,8 +10,9 @@ import pytest
 
 import snakemake_executor_plugin_startover as executor
 from startover import digests, errors
-from startover.backbone import pretrained, shards
+from startover.backbone import pretrained
 from startover.backbone.spec import Backbone
+from startover.bank import shards
 from startover.digests import essence
 from startover.io import files
 from startover.io.files import digest
@@ -38,6 +39,7 @@ LAYERS = [
     {"curation"},
     {"runs"},
     {"report", "evaluation", "training"},
+    {"bank"},
     {"backbone"},
     {"datasets"},
     {"discover"},

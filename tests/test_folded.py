@@ -7,7 +7,7 @@ from timm.models.vision_transformer import VisionTransformer
 from startover.backbone import folded
 from startover.backbone.architecture import checked_fold
 from startover.backbone.folded import fold
-from startover.backbone.views import unrounded
+from startover.backbone.tokens import unrounded
 
 DINO, DINOV2 = "vit_small_patch16_224.dino", "vit_small_patch14_dinov2.lvd142m"
 

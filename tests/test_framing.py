@@ -12,11 +12,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from benchmarks.generated import generate_photos
-from startover.backbone.bank import DiskBank
-from startover.backbone.framing import framed
-from startover.backbone.frozen import FrozenBlocks, load_vit
-from startover.backbone.live import LiveViews
-from startover.backbone.views import Request
+from startover.bank.disk import DiskBank
+from startover.bank.framing import framed
+from startover.bank.frozen import FrozenBlocks, load_vit
+from startover.bank.live import LiveViews
+from startover.bank.views import Request
 from startover.clustering.arrays import unit
 from startover.discover.mixture import choose_mixture, read_mixture, telling_rows, write_mixture
 from startover.discover.teaching import left_out_errors

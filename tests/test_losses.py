@@ -4,7 +4,7 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from startover.backbone.rotation import Rotation
+from startover.bank.rotation import Rotation
 from startover.training import losses, schedule
 from startover.training.objectives import Outputs, gcd, selector, simgcd
 from tests import naive

@@ -101,7 +101,7 @@ def test_a_setting_decides_the_steps_of_discover_that_depend_on_it(work, changes
         ("evaluation/accuracy.py", "100 * float(hits", "99 * float(hits", {"evaluate", "publish"}),
         ("stages/validate.py", "100 *", "99 *", FROM_CHOICE | {"validate"}),
         ("training/losses.py", "-1e9", "-1e8", TRAINING),
-        ("backbone/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", NEW_BANK),
+        ("bank/shards.py", "BANK_VERSION = 2", "BANK_VERSION = 3", NEW_BANK),
         ("io/images.py", "0.875", "0.95", NEW_BANK),
         (
             "../../workflow/rules/selection.smk",

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from benchmarks.generated import generate_bank
-from startover.backbone.bank import DiskBank
+from startover.bank.disk import DiskBank
 from startover.errors import UserError
 from startover.io.files import CHECKPOINT
 from startover.io.tensors import read_tensors

@@ -11,8 +11,9 @@ from torch.nn.functional import normalize
 from torch.nn.utils import parameters_to_vector
 from torch.utils._pytree import tree_map
 
-from startover.backbone.rotation import Rotation
-from startover.backbone.views import Request, unrounded
+from startover.backbone.tokens import unrounded
+from startover.bank.rotation import Rotation
+from startover.bank.views import Request
 from startover.errors import UserError
 from startover.stages.round import round_rows
 from startover.training import network as networks

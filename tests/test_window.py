@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.generated import generate_bank
-from startover.backbone import shards
-from startover.backbone.bank import DiskBank
-from startover.backbone.features import extract
 from startover.backbone.folded import load_block
-from startover.backbone.packing import unpack
-from startover.backbone.rotation import Rotation
-from startover.backbone.window import GPU_GB, Window
+from startover.bank import shards
+from startover.bank.disk import DiskBank
+from startover.bank.features import extract
+from startover.bank.packing import unpack
+from startover.bank.rotation import Rotation
+from startover.bank.window import GPU_GB, Window
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.runs.settings import defaults
 from startover.stages.round import views_of_round

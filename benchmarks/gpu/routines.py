@@ -13,14 +13,14 @@ import pandas as pd
 import torch
 
 import startover
-from startover.backbone.bank import DiskBank
-from startover.backbone.features import extract
-from startover.backbone.fill import fill
 from startover.backbone.folded import load_block
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.live import LiveViews
-from startover.backbone.shards import view_bytes
-from startover.backbone.views import Cropper, Request, Source
+from startover.bank.disk import DiskBank
+from startover.bank.features import extract
+from startover.bank.fill import fill
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.live import LiveViews
+from startover.bank.shards import view_bytes
+from startover.bank.views import Cropper, Request, Source
 from startover.clustering.batched import batched_kmeans
 from startover.clustering.matching import matched
 from startover.io.images import ImageFile

@@ -16,9 +16,9 @@ import torch
 from benchmarks.engine import folded_steps
 from benchmarks.generated import generate_bank
 from benchmarks.plain import plain_steps
-from startover.backbone.bank import DiskBank
 from startover.backbone.spec import Backbone
-from startover.backbone.window import Window
+from startover.bank.disk import DiskBank
+from startover.bank.window import Window
 from startover.cli.driver import available_cores
 from startover.errors import UserError
 from startover.io.images import ImageFile

@@ -21,8 +21,8 @@ WHOLE_MODULE, ON_IMPORT = "*", ""
 PLUMBING = ("startover.errors", "startover.runtime", "startover.io.files", __name__)
 # What these decide reaches the stages as fingerprints of the data, and as `views_digest`.
 DIGESTED_ELSEWHERE = (
-    *("startover.datasets.survey", "startover.datasets.readable", "startover.backbone.fill"),
-    *("startover.backbone.frozen", "startover.backbone.live", "startover.backbone.upgrade"),
+    *("startover.datasets.survey", "startover.datasets.readable", "startover.bank.fill"),
+    *("startover.bank.frozen", "startover.bank.live", "startover.bank.upgrade"),
 )
 
 Name = tuple[str, str]  # a module, and a name in it
@@ -41,9 +41,9 @@ def code_digest(stage: str) -> str:
 @cache
 def views_digest() -> str:
     """Of all that turns a decoded image into a view's tokens. BANK_VERSION guards the decoders."""
-    roots = [("startover.io.images", "_resized"), ("startover.backbone.frozen", "FrozenBlocks")]
+    roots = [("startover.io.images", "_resized"), ("startover.bank.frozen", "FrozenBlocks")]
     roots += [
-        ("startover.backbone.packing", WHOLE_MODULE),
+        ("startover.bank.packing", WHOLE_MODULE),
         ("startover.backbone.pretrained", "_export"),
     ]
     apart = ["io.images:decode", "io.images:load_pixels", "io.tensors"]

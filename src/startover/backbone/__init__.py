@@ -1,1 +1,1 @@
-"""Pretrained backbones: the frozen blocks, the folded last block, and the sources of views."""
+"""Pretrained backbones: their models, their weights, and the folded last block."""

@@ -14,7 +14,7 @@ from torch import nn
 
 from startover.backbone.folded import ACTIVATIONS, FoldedBlock, fold
 from startover.backbone.spec import HUB, Traits
-from startover.backbone.views import unrounded
+from startover.backbone.tokens import unrounded
 from startover.errors import UserError, suggest
 
 OPEN_CLIP = "open_clip_config.json"

@@ -14,8 +14,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from startover.backbone.tokens import Tokens
 from startover.backbone.unfolding import folded, last_block
-from startover.backbone.views import Tokens
 from startover.io.tensors import read_about, read_tensors, tensor_names
 
 PIECE_BYTES = 6 * 2**20  # of float32 tokens at a time, so that they stay in the CPU's cache

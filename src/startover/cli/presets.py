@@ -7,7 +7,7 @@ import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from startover.backbone import spec
-from startover.backbone.shards import view_bytes
+from startover.bank.shards import view_bytes
 from startover.runs.facts import Facts, backbone_of
 from startover.tuning import PAPER
 

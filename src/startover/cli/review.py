@@ -10,7 +10,7 @@ from pathlib import Path
 
 from waitress import create_server
 
-from startover.backbone.shards import edited_views
+from startover.bank.shards import edited_views
 from startover.curation.folder import RunFolder
 from startover.errors import UserError
 from startover.io.images import keeping

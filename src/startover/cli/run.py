@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from startover.backbone.shards import edited_views
+from startover.bank.shards import edited_views
 from startover.cli import presets
 from startover.cli.driver import LOCK, Driver, driving
 from startover.cli.summary import summarise

@@ -52,7 +52,7 @@ def embed(
     asked = {"name": backbone, "image_size": image_size, "int8": int8, "framing": framing}
     own = _of_a_run(file)
     if file and own and all(value in (None, own[key]) for key, value in asked.items()):
-        from startover.backbone.portable import PortableNetwork
+        from startover.bank.portable import PortableNetwork
 
         with _all_readable(paths, own["image_size"]) as files:
             network = PortableNetwork(Path(file), checked(device), read_mixture(Path(file)))
@@ -92,12 +92,12 @@ def _holds_a_block(file: str) -> bool:
 def _features(
     chosen: Backbone, files: list[ImageFile], views: int, whole: bool, device: str
 ) -> np.ndarray:
-    from startover.backbone.features import extract
     from startover.backbone.folded import load_block
-    from startover.backbone.frozen import FrozenBlocks
-    from startover.backbone.live import LiveViews
     from startover.backbone.pretrained import BLOCK, FROZEN, cached_export, export
-    from startover.backbone.views import Cropper
+    from startover.bank.features import extract
+    from startover.bank.frozen import FrozenBlocks
+    from startover.bank.live import LiveViews
+    from startover.bank.views import Cropper
     from startover.runtime.devices import choose_device
 
     with tempfile.TemporaryDirectory() as work:

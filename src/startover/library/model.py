@@ -56,7 +56,7 @@ class Model:
                 "startover.embed(paths, weights=...) gives its features."
             )
         if "name" in self.about:  # a model of embeddings needs no torch
-            from startover.backbone.portable import PortableNetwork
+            from startover.bank.portable import PortableNetwork
 
             self._features = PortableNetwork(path, device, read_mixture(path))
 

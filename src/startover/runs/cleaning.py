@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from startover.backbone.shards import EARLIER_CODES, bank_name, present_version
+from startover.bank.shards import EARLIER_CODES, bank_name, present_version
 from startover.errors import UserError
 from startover.io.files import writing
 from startover.runs import places, records, showing

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from startover.backbone.shards import locate, view_bytes
+from startover.bank.shards import locate, view_bytes
 from startover.datasets.survey import Dataset
 from startover.errors import UserError
 from startover.runs.facts import Facts

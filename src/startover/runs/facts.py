@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from startover.backbone.shards import bank_name, present_version
 from startover.backbone.spec import LIGHT, Backbone, Traits
+from startover.bank.shards import bank_name, present_version
 from startover.clustering.neighbour_count import usual_neighbours
 from startover.datasets.benchmarks.catalogue import BENCHMARKS
 from startover.datasets.survey import EMBEDDINGS, OWN_LAYOUTS, USERS_LAYOUTS, Survey
@@ -261,7 +261,7 @@ class Facts:
 
     @property
     def source(self) -> dict[str, Any]:
-        """Where a stage finds the views, as `backbone.source` takes it."""
+        """Where a stage finds the views, as `bank.source` takes it."""
         if self.banked:
             return {"bank": self.bank, "views": self.views, "window_gb": self.window_gb}
         vit = f"{self.backbone_folder}/vit.safetensors"

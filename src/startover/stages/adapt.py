@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from startover.backbone.features import extract
 from startover.backbone.folded import Blend, load_block
-from startover.backbone.source import open_once
+from startover.bank.features import extract
+from startover.bank.source import open_once
 from startover.clustering.arrays import class_means, unit
 from startover.datasets.manifest import training_rows, with_selection
 from startover.discover.card import read_card

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from startover.backbone.fill import complete
-from startover.backbone.shards import locate
+from startover.bank.fill import complete
+from startover.bank.shards import locate
 from startover.io.images import files_of
 from startover.io.tables import read_table
 

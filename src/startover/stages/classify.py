@@ -62,9 +62,9 @@ def _features(
     device: str,
 ) -> np.ndarray:
     # Imported here, so that a dataset of embeddings needs no torch.
-    from startover.backbone.features import extract
     from startover.backbone.folded import Blend, load_block
-    from startover.backbone.source import open_once
+    from startover.bank.features import extract
+    from startover.bank.source import open_once
     from startover.runtime.devices import choose_device
 
     block = Blend(load_block(start), load_block(model)) if start else load_block(model)

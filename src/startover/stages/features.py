@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from startover.backbone.features import extract
 from startover.backbone.folded import load_block
-from startover.backbone.source import open_once
+from startover.bank.features import extract
+from startover.bank.source import open_once
 from startover.datasets.manifest import training_rows
 from startover.io.tables import read_table, write_features
 from startover.runtime.devices import choose_device

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from startover.backbone.features import extract
 from startover.backbone.folded import load_block
-from startover.backbone.source import open_once
+from startover.bank.features import extract
+from startover.bank.source import open_once
 from startover.datasets.manifest import training_rows
 from startover.discover.mixture import choose_mixture, telling_rows, write_mixture
 from startover.io.tables import write_features

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from startover.backbone.features import extract
-from startover.backbone.source import open_repeatedly
+from startover.bank.features import extract
+from startover.bank.source import open_repeatedly
 from startover.clustering.batched import batched_kmeans
 from startover.clustering.matching import matched
 from startover.io.files import CHECKPOINT, content_hash, digest, duplicate, reading

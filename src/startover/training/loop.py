@@ -7,7 +7,7 @@ from itertools import islice, tee
 import numpy as np
 import torch
 
-from startover.backbone.views import Source
+from startover.bank.views import Source
 from startover.errors import UserError
 from startover.runtime.devices import upload
 from startover.runtime.progress import Progress

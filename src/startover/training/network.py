@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from startover.backbone.folded import FoldedBlock, load_block
-from startover.backbone.views import Tokens
+from startover.backbone.tokens import Tokens
 from startover.io.tensors import read_tensors, write_tensors
 from startover.training.objectives import Outputs
 from startover.training.wide import wide_similarities

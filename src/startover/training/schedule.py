@@ -6,8 +6,8 @@ from itertools import groupby, repeat
 
 import numpy as np
 
-from startover.backbone.rotation import Rotation
-from startover.backbone.views import Request
+from startover.bank.rotation import Rotation
+from startover.bank.views import Request
 from startover.tuning import PAPER, Tuning
 
 FINAL_RATE_SHARE = 1e-3

@@ -8,7 +8,7 @@ import torch
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.sgd import sgd
 
-from startover.backbone.views import Tokens
+from startover.backbone.tokens import Tokens
 from startover.training.network import Momentum, Network
 from startover.training.objectives import Objective, Terms
 from startover.tuning import PAPER

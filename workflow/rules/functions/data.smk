@@ -1,6 +1,6 @@
 # The input functions of ../data.smk.
 
-from startover.backbone.shards import present_version
+from startover.bank.shards import present_version
 from startover.runs.facts import location
 
 EMBEDDED = [name for name, each in project.settings.datasets.items() if each.layout == "embeddings"]

@@ -63,7 +63,7 @@ class Finder:
 
     def _below(self, root: Path) -> dict[str, list[tuple[str, Parts]]]:
         if root not in self._named:
-            self._named[root] = named = defaultdict(list)
+            named = self._named[root] = defaultdict[str, list[tuple[str, Parts]]](list)
             for path in find_images(root)[0]:
                 own = _parts(os.path.relpath(path, root))
                 for form in {own[-1], os.path.splitext(own[-1])[0]}:

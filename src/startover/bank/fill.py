@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.packing import pack, unpack
-from startover.backbone.shards import locate, view_bytes, write_shard
-from startover.backbone.upgrade import convert_earlier_banks
-from startover.backbone.views import Cropper
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.packing import pack, unpack
+from startover.bank.shards import locate, view_bytes, write_shard
+from startover.bank.upgrade import convert_earlier_banks
+from startover.bank.views import Cropper
 from startover.errors import UserError
 from startover.io.files import sweep, writing
 from startover.io.images import ImageFile

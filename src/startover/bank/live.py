@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import torch
 
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.packing import pack, unpack
-from startover.backbone.rotation import Rotation
-from startover.backbone.views import Request, Tokens
+from startover.backbone.tokens import Tokens
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.packing import pack, unpack
+from startover.bank.rotation import Rotation
+from startover.bank.views import Request
 from startover.io.images import ImageFile
 from startover.runtime.devices import upload
 

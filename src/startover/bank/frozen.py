@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from startover.backbone.tokens import Tokens, unrounded
 from startover.backbone.trunk import Trunk
-from startover.backbone.views import Cropper, Tokens, unrounded
+from startover.bank.views import Cropper
 from startover.io.images import ImageFile, load_pixels
 from startover.io.tensors import read_about, read_tensors
 from startover.runtime.devices import half_precision, prefetch

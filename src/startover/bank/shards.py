@@ -19,7 +19,7 @@ from startover.runtime.progress import log
 BANK_VERSION = 2
 # The digests of code that makes the very views of that version, as a test of known tokens shows.
 # Any other code has a bank of its own.
-SAME_VIEWS = ("430c1ce7a156",)
+SAME_VIEWS = ("671d91a491fe",)
 # A bank of version 1 is named after a digest of the code that made it.
 EARLIER_CODES = ("3e0566f77b99",)
 SUFFIX = ".safetensors"

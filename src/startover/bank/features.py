@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import normalize
 
 from startover.backbone.folded import Blend, FoldedBlock, NoBlock
-from startover.backbone.views import Request, Source
+from startover.bank.views import Request, Source
 from startover.errors import UserError
 from startover.runtime.progress import Progress
 

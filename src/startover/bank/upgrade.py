@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from startover.backbone.packing import pack
-from startover.backbone.shards import EARLIER_CODES, SUFFIX, bank_name, write_shard
-from startover.backbone.views import unrounded
+from startover.backbone.tokens import unrounded
+from startover.bank.packing import pack
+from startover.bank.shards import EARLIER_CODES, SUFFIX, bank_name, write_shard
 from startover.errors import UserError
 from startover.io.images import ImageFile, is_plain
 from startover.io.tensors import read_about, read_tensors

@@ -2,8 +2,8 @@
 
 import torch
 
-from startover.backbone.shards import EXTRA_ROWS
-from startover.backbone.views import Tokens
+from startover.backbone.tokens import Tokens
+from startover.bank.shards import EXTRA_ROWS
 
 LARGEST_CODE = 127
 LEAST_STEP = 1e-4  # for a channel that is the same in all tokens

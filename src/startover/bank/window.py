@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import torch
 
-from startover.backbone.bank import READERS, DiskBank
-from startover.backbone.packing import unpack
-from startover.backbone.rotation import Piece, Rotation
-from startover.backbone.views import Request, Tokens
+from startover.backbone.tokens import Tokens
+from startover.bank.disk import READERS, DiskBank
+from startover.bank.packing import unpack
+from startover.bank.rotation import Piece, Rotation
+from startover.bank.views import Request
 from startover.errors import UserError
 from startover.runtime.devices import prefetch, upload
 

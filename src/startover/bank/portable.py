@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from startover.backbone.features import Mixing, extract
 from startover.backbone.folded import Blend, load_block
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.live import LiveViews
-from startover.backbone.views import Cropper
+from startover.bank.features import Mixing, extract
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.live import LiveViews
+from startover.bank.views import Cropper
 from startover.io.images import ImageFile
 from startover.io.tensors import read_about
 from startover.runtime.devices import choose_device

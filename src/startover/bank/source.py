@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 import torch
 
-from startover.backbone.bank import DiskBank
-from startover.backbone.frozen import FrozenBlocks
-from startover.backbone.live import LiveViews
-from startover.backbone.views import Cropper, Source
-from startover.backbone.window import Window, usual_gigabytes
+from startover.bank.disk import DiskBank
+from startover.bank.frozen import FrozenBlocks
+from startover.bank.live import LiveViews
+from startover.bank.views import Cropper, Source
+from startover.bank.window import Window, usual_gigabytes
 from startover.io.images import files_of
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from startover.backbone.packing import unpack
-from startover.backbone.rotation import Rotation
-from startover.backbone.shards import Location, Shard, layers_of, locate, read_rows
-from startover.backbone.views import Request, Tokens
+from startover.backbone.tokens import Tokens
+from startover.bank.packing import unpack
+from startover.bank.rotation import Rotation
+from startover.bank.shards import Location, Shard, layers_of, locate, read_rows
+from startover.bank.views import Request
 from startover.errors import UserError
 from startover.runtime.devices import prefetch
 
