@@ -46,7 +46,7 @@ def out(tmp_path, monkeypatch):
     table = manifest[["id", "path", "label"]].assign(seed=0, cluster=clusters, confidence=sure)
     write_table(result / "predictions.parquet", table)
     write_table(result.parent / "manifest.parquet", manifest)
-    write_table(result.parent / "unreadable.parquet", pd.DataFrame({"path": []}))
+    write_table(result.parent / "unreadable.parquet", pd.DataFrame({"path": [], "cause": []}))
     write_json(result / "numbers.json", {"numbers": [0, 1, 2, 3]})
     write_json(result.parent / "cluster-numbers.json", {"classes": {}, "unused": 4})
     write_embeddings(result / "embeddings.parquet", manifest, np.eye(4, dtype="f4")[clusters])

@@ -346,7 +346,7 @@ def test_whole_views_and_their_mixture_reach_the_rounds_the_test_split_and_the_m
 ):
     """The classes differ in their grain, which the earlier layers see."""
     work = done.fresh(tmp_path / "whole")
-    rows = work.rows()[:65]
+    rows = work.rows()[:65].replace("NA", "four")
     for number, (path, _, truth) in enumerate(rows.to_numpy()):
         grain = 2 + sorted(set(rows["truth"])).index(truth)
         noise = np.random.default_rng(number).integers(256, size=(grain**2, grain**2, 3))

@@ -62,7 +62,7 @@ def test_the_workflow_stops_before_any_work(tmp_path, target, changes, message):
         (tiny(clases=3), "datasets.tiny.clases is not a setting. Did you mean 'classes'"),
         (
             tiny(layout="csv"),
-            "datasets.tiny.layout must be one of table, folders, embeddings, digits",
+            "datasets.tiny.layout must be one of table, folders, boxes, embeddings",
         ),
         ({"datasets": {"a": {"path": "x"}}}, "datasets.a.layout is missing"),
         ({"datasets": {"a/b": {"layout": "digits"}}}, "datasets must be .* not 'a/b'"),

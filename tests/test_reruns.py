@@ -126,8 +126,9 @@ def test_discovers_model_is_made_once_and_leaves_the_predictions_current(done, t
     work = done.copy(tmp_path / "work")
     work.configure(discover_rounds=rounds)
     work.make("discover")
-    assert set(work.jobs("discover/model.safetensors")) == {"conclude_block", "pack", "publish"}
-    assert not work.jobs("discover/model.safetensors") + work.make("discover", "--dry-run")
+    files = ["discover/model.safetensors", "discover/seed-0/block.safetensors"]
+    assert set(work.jobs(files[0]) + work.jobs(files[1])) == {"conclude_block", "pack", "publish"}
+    assert not work.jobs(files[0], "--dry-run") + work.make("discover", "--dry-run")
 
 
 ON_REQUEST = ("report.html", "model.safetensors", "embeddings.parquet")

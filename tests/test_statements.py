@@ -307,7 +307,7 @@ def test_a_model_gives_an_empty_last_cluster_a_number_of_its_own(birds):
 def test_the_tables_show_the_state(birds):
     birds("label", "hawk", *ids(OWL[:3]))
     shown = pd.read_parquet(birds.out / "predictions.parquet")
-    assert_frame_equal(shown, birds.table().reset_index()[sheets.SHOWN])
+    assert_frame_equal(shown, birds.table().reset_index().filter(sheets.SHOWN))
 
 
 @pytest.mark.parametrize("name", ["corrections", "predictions"])

@@ -103,7 +103,12 @@ def test_a_seeds_model_loads_in_timm_as_the_trained_one(done, run):
 
 def test_no_trained_file_passes_for_the_untrained_backbone(done):
     paths = done.table("manifest", ".")["path"].tolist()
-    same = {"backbone": "vit_small_patch16_224.dino", "image_size": 32, "views": 1}
+    same = {
+        "backbone": "vit_small_patch16_224.dino",
+        "image_size": 32,
+        "views": 1,
+        "framing": "centre",
+    }
     for step, name, more in (
         ("retrain", "model", {}),
         ("retrain", "block", same),
