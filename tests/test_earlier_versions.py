@@ -102,7 +102,7 @@ def test_the_steps_of_0_5_are_taken_over_and_touch_keeps_their_trainings(old):
         "folder-0.5/.snakemake/startover/settings.json",
     )
     words = ["results/photos/discover/model.safetensors", "-s", str(ROOT / "Snakefile"), "-c1"]
-    words += ["-d", "folder-0.5", "--configfile", own]
+    words += ["-d", "folder-0.5", "--configfile", own, "--config", "framing=centre"]
     tables = {
         path: pd.read_parquet(path) for path in results.glob("discover/**/predictions.parquet")
     }

@@ -21,6 +21,7 @@ def folder(tmp_path_factory):
     command = shlex.join(["env", *driver, "SLURM_JOB_GPUS=0", sys.executable, "-c", CHOOSE])
     (folder / "choose.sh").write_text(command)
     more = {"MIN_JOB_AGE": "2", "CHOOSE_ON_AN_OLD_DRIVER": f"bash {folder}/choose.sh"}
+    run(folder, scripts / "cluster.sh", scripts / "mishaps.sh", "preempted")
     run(folder, scripts / "cluster.sh", scripts / "mishaps.sh", **more)
     return folder
 

@@ -10,12 +10,15 @@ make() {
 await() { until "$@"; do kill -0 $workflow; sleep 0.1; done; }
 queue_is_empty() { [[ -z $(squeue --noheader --states=all) ]]; }
 
-# Pre-emption without requeueing, with no retry to spend.
-make preempted/done --retries 0 >preempted.txt 2>&1 &
-workflow=$!
-await test -s preempted/attempts
-srun --partition urgent --exclusive true
-wait $workflow
+# Pre-emption without requeueing, with no retry to spend. Here Slurm must remember the job until the next poll.
+if [[ ${1:-} == preempted ]]; then
+    make preempted/done --retries 0 >preempted.txt 2>&1 &
+    workflow=$!
+    await test -s preempted/attempts
+    srun --partition urgent --exclusive true
+    wait $workflow
+    exit
+fi
 
 # A node fails, and Slurm requeues its job, which then needs a retry. Meanwhile each question to squeue is noted.
 mkdir watched

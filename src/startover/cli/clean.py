@@ -18,5 +18,6 @@ def clean(folder: Path) -> None:
             f"{folder} is no folder that `startover run` wrote. Where you run Snakemake yourself, "
             "ask it for the target `clean`, with your usual settings."
         )
+    # A folder that names no framing is older than that setting.
     with only_run_in(folder), chdir(folder):
-        print(cleaning.clean(Project(settings)))
+        print(cleaning.clean(Project({"framing": "centre"} | settings)))

@@ -81,7 +81,6 @@ def run(
     hiding, stem = options["hide"] is not None, path.name if path.is_dir() else path.stem
     usual = f"{stem}-{'benchmark' if hiding else 'startover'}"
     earlier = RunFolder(out or Path(usual)).dataset()[1]
-    options["layout"] = str(options.get("layout") or _layout(path, earlier)).lower()
     images = _listed_images(path, earlier, options)
     folder = RunFolder(_out_folder(path, out, images, usual))
     name = folder.dataset()[0] or re.sub(r"[^\w.-]+", "-", stem).strip("-_.") or "photos"
@@ -131,8 +130,10 @@ def run(
         print(f"Next: startover review {typed}, or startover export {typed}")
 
 
-def _layout(path: Path, earlier: dict[str, Any]) -> str:
+def _layout(path: Path, earlier: dict[str, Any], options: dict[str, Any]) -> str:
     """A folder that has been read as classes stays so, whatever files of boxes it gains."""
+    if options.get("layout"):
+        return str(options["layout"]).lower()
     if path.is_dir() and earlier.get("path") == str(path) and "layout" in earlier:
         return earlier["layout"]
     if holds_boxes(path):
@@ -143,7 +144,7 @@ def _layout(path: Path, earlier: dict[str, Any]) -> str:
 
 
 def _listed_images(path: Path, earlier: dict[str, Any], options: dict[str, Any]) -> list[str]:
-    if (layout := options["layout"]) == EMBEDDINGS:
+    if (layout := _layout(path, earlier, options)) == EMBEDDINGS:
         return embeddings.image_paths(path, embeddings.read_vectors(path)[0])
     if layout in ("table", BOXES):
         choices = choices_of(earlier | {key: value for key, value in options.items() if value})
@@ -178,7 +179,7 @@ def _settings(
 ) -> dict[str, Any]:
     """A folder keeps its first run's choices, so that its bank stays of use."""
     settings, earlier = folder.settings(), folder.dataset()[1]
-    layout = options["layout"]
+    layout = _layout(path, earlier, options)
     if not settings:
         place = next(each for each in (folder.path, *folder.path.parents) if each.exists())
         gpu = _has_gpu(changes.get("device"))

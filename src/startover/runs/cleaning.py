@@ -92,6 +92,7 @@ def _unused(project: Project) -> Iterator[tuple[str, list[Path]]]:
                 steps,
             )
         if not _is_converted(showing.store(name)):
+            cropper.pop("whole", None)
             needed |= {bank_name(key, cropper, code) for code in EARLIER_CODES}
     staying = (file for file in results.glob("[!_]*/**/logs/*.json") if file.parent not in leaving)
     for record in filter(None, map(records.load, staying)):
