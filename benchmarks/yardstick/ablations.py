@@ -9,7 +9,6 @@ import numpy as np
 from benchmarks.yardstick.draws import Draw
 from startover.discover.grouping import group
 from startover.discover.novelty import Novelty
-from startover.discover.weights import WEIGHTS
 from startover.discover.whitening import Whitening
 
 PARTS: dict[str, dict[str, Any]] = {
@@ -20,9 +19,7 @@ PARTS: dict[str, dict[str, Any]] = {
         )
     },
     "the labels' say in the count": {"partition.measure_novelty": lambda *_: Novelty(1, 0, 0)},
-    "the test for nothing new": {
-        "weights.WEIGHTS": WEIGHTS | {"closed": dict.fromkeys(WEIGHTS["closed"], 0)}
-    },
+    "the test for nothing new": {"counting.CLOSED_ODDS": np.inf},
     "fewer neighbours for small classes": {"preparing.SMALL_CLUSTER": 0},
     "the second merging": {"partition.cut_with_care": lambda _, merges, count: merges.cut(count)},
     "the start from the labels": {"partition.taught": lambda _, __, clusters: clusters},
