@@ -34,7 +34,8 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
     for name, doubt in curated.doubts().items():
         log.warning(f"Not every edit of {name} counts, because {doubt}.")
     found, target = now.table, (to or next(filter(_is_replaceable, usual))).resolve()
-    source, boxed = Path(RunFolder(folder).dataset()[1]["path"]), "box" in found
+    dataset = RunFolder(folder).dataset()[1]
+    source, boxed = Path(dataset["path"]), "box" in found
     if among_images(target, source, found["path"]):
         raise UserError(f"{target} lies among your images. Name a folder elsewhere.")
     kept = found["split"] != "excluded"
@@ -48,7 +49,7 @@ def export(folder: Path, to: Path | None, copy: bool) -> str:
     if (found := found[kept & (found["path"] != "")]).empty:
         raise UserError(f"{folder} has no images to export. Its predictions.csv has the clusters.")
     if boxed:
-        check_labels(RunFolder(folder).dataset()[1], now.table)
+        check_labels(dataset, now.table)
     with writing(target):
         if not _is_replaceable(target):
             raise UserError(

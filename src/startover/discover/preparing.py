@@ -68,19 +68,15 @@ def prepare(
     numbers, firsts = np.unique(np.append(-1, given[rows]), return_index=True)
     classes = numbers[np.argsort(firsts)][1:]
     places = np.append(np.argsort(classes), -1)[given[rows]]
-    graph = fitting_graph(features[rows], seed, density.junk, places)
+    examples = features[rows]
+    graph = fitting_graph(examples, seed, density.junk, places)
     reach, frames = copies.distance[rows], sizes_of(original[differing], len(labels))[rows]
     return Prepared(
-        rows, features[rows], seed, places, classes, graph, density, reach, frames, original, shown
+        rows, examples, seed, places, classes, graph, density, reach, frames, original, shown
     )
 
 
-def fitting_graph(
-    features: np.ndarray,
-    seed: int,
-    apart: np.ndarray | None = None,
-    labels: np.ndarray | None = None,
-) -> Graph:
+def fitting_graph(features: np.ndarray, seed: int, apart: np.ndarray, labels: np.ndarray) -> Graph:
     """With fewer neighbours if nearly all rows lie in small clusters, which they would overrun."""
     graph = build_graph(features, seed, NEIGHBOURS, apart, labels)
     hierarchy = hierarchy_of(graph, np.full(len(features), -1))

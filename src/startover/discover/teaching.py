@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from startover.clustering.arrays import membership
+from startover.clustering.arrays import cluster_sums
 from startover.discover.settling import softmax
 
 CHANCE_FLOOR = 0.05  # so that a wrong label costs little
@@ -16,7 +16,7 @@ def taught(points: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> np.n
         return clusters
     mean = points[known].mean(axis=0)
     rows = points[known] - mean
-    sums = membership(labels[known], old) @ rows
+    sums = cluster_sums(rows, labels[known], old)
     weights = np.linalg.solve(rows.T @ rows + np.eye(len(mean), dtype=np.float32), sums.T)
     return np.where(known | (clusters >= old), clusters, ((points - mean) @ weights).argmax(axis=1))
 

@@ -12,12 +12,11 @@ import pandas as pd
 
 from startover.datasets.boxes import listing
 from startover.datasets.boxes.formats import holds_boxes
-from startover.datasets.boxes.photos import numbers, shares
+from startover.datasets.boxes.photos import in_shares
 from startover.datasets.entries import EMPTY, Skipped
 from startover.datasets.readable import Source, sift
 from startover.datasets.tree import find_images
 from startover.errors import UserError, listed
-from startover.io.boxes import between
 from startover.io.images import ImageFile, keeping
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -65,10 +64,7 @@ def sources_of(given: Paths | pd.DataFrame) -> tuple[list[Source], list[Skipped]
 
 
 def _boxed(path: str, place: Any) -> Source:
-    left, top, width, height = numbers(
-        shares(place.split() if isinstance(place, str) else place), 4
-    )
-    if not (box := between(left, top, left + width, top + height)):
+    if not (box := in_shares(place.split() if isinstance(place, str) else place)):
         raise ValueError(f"The box {place} has no area within {path}.")
     return Source(path, box)
 

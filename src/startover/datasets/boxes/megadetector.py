@@ -10,12 +10,10 @@ from startover.datasets.boxes.photos import (
     Mark,
     Numbering,
     Photo,
+    in_shares,
     json_bytes,
-    numbers,
-    shares,
     understanding,
 )
-from startover.io.boxes import between
 
 # The least confidences, where the file recommends none.
 DETECTED, DETECTED_BY_VERSION_4, CLASSIFIED = 0.2, 0.8, 0.75
@@ -47,11 +45,11 @@ class MegaDetector:
         for record in image["detections"]:
             kind = self.kinds.get(str(record["category"]))
             if kind and float(record["conf"]) >= self.detected:
-                left, top, width, height = numbers(shares(record["bbox"]), 4)
+                box = in_shares(record["bbox"])
                 number, chance = (record.get("classifications") or [(0, -1)])[0]
                 label = self.species[int(number)] if float(chance) >= self.classified else kind
                 label = label.rpartition(";")[2]  # SpeciesNet's taxonomy ends in the name
-                marks.append(Mark(between(left, top, left + width, top + height), label, record))
+                marks.append(Mark(box, label, record))
         return Photo(path, marks)
 
     def changed(self, changes: Sequence[tuple[Mark, Change]]) -> Mapping[Path, bytes]:

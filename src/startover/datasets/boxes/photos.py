@@ -83,6 +83,12 @@ def shares(values: Any) -> list[float]:
     return found
 
 
+def in_shares(values: Any) -> Box | None:
+    """From left, top, width and height, as shares of the photo's sides."""
+    left, top, width, height = numbers(shares(values), 4)
+    return between(left, top, left + width, top + height)
+
+
 class Frame:
     """The pixels in which a file gives a photo's boxes: those of its `stated` size, if it has one.
 
